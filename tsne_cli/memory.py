@@ -1,0 +1,37 @@
+"""Refusing a job that cannot fit, before anything is allocated for it."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from tsne_cli.errors import TsneError
+
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+NEVER_REFUSED = 64 * 2**20
+
+
+def memory_limit() -> int:
+    """The bytes that this process may use: the least of the machine's, container's and its own."""
+    import psutil
+
+    limits: list[int] = [psutil.virtual_memory().total]
+    for path in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    if sys.platform != "win32":
+        import resource
+
+        soft_limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+        if soft_limit != resource.RLIM_INFINITY:
+            limits.append(soft_limit - psutil.Process().memory_info().vms)
+    return min(limits)
+
+
+def require_memory(needed: float, purpose: str, hint: str) -> None:
+    """Stop with a clear error when `purpose` needs more bytes than this process may use."""
+    if needed > NEVER_REFUSED and needed > (limit := memory_limit()):
+        raise TsneError(
+            f"{purpose} needs about {needed / 1e9:,.1f} GB of memory, "
+            f"and {limit / 1e9:,.1f} GB is available",
+            hint,
+        )
