@@ -12,6 +12,7 @@ Metric = Literal["euclidean", "precomputed"]
 Missing = Literal["impute", "drop", "error"]
 Normalization = Literal["standard", "minmax", "l2", "log", "arcsinh", "none"]
 OptimizerName = Literal["momentum", "adam"]
+PictureFormat = Literal["png", "svg", "pdf"]
 
 DEFAULT_PERPLEXITY = 30.0
 

@@ -1,0 +1,1 @@
+"""t-SNE itself: arrays in, arrays out."""

@@ -1,0 +1,133 @@
+"""The inputs of the races, each made once and kept under `work/inputs`."""
+
+import gzip
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+WORK = Path(__file__).parent / "work"
+SAMPLES = Path(__file__).parent.parent / "sample_data"
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+WORDNET = Path("/usr/share/wordnet")
+
+Labelled = tuple[np.ndarray, np.ndarray]
+
+
+def fashion_pixels() -> Labelled:
+    def read(kind: str, header: int) -> np.ndarray:
+        parts = [(FASHION / f"{part}-{kind}-ubyte.gz").read_bytes() for part in ("train", "t10k")]
+        return np.concatenate([np.frombuffer(gzip.decompress(p)[header:], np.uint8) for p in parts])
+
+    return read("images-idx3", 16).reshape(-1, 784), read("labels-idx1", 8)
+
+
+def fashion(rows: int) -> Labelled:
+    """Pixels / 255 on 50 components. Past 70,000 rows, copies shifted by up to 2 pixels."""
+    from sklearn.decomposition import PCA
+
+    pixels, labels = fashion_pixels()
+    pca = PCA(50, svd_solver="covariance_eigh").fit(pixels[:rows] / 255)
+    padded = np.pad(pixels.reshape(-1, 28, 28), [(0, 0), (2, 2), (2, 2)])
+    shifts = sorted(np.ndindex(5, 5), key=lambda s: (s[0] - 2) ** 2 + (s[1] - 2) ** 2)
+    copies = [
+        pca.transform(padded[:rows, down : down + 28, right : right + 28].reshape(-1, 784) / 255)
+        for down, right in shifts[: -(-rows // len(pixels))]
+    ]
+    return np.concatenate(copies)[:rows], np.resize(labels, rows)
+
+
+def clusters(rows: int) -> Labelled:
+    """Three families of five Gaussian classes of unequal size, in 50 dimensions."""
+    rng = np.random.default_rng(0)
+    sizes = np.repeat([2000, 1000, 100], 5)
+    labels = rng.choice(15, rows, p=sizes / sizes.sum())
+    matrix = rng.normal(size=(rows, 50))
+    matrix[np.arange(rows), labels // 5] += 20
+    matrix[np.arange(rows), 3 + labels] += np.where(labels < 5, 4, 10)
+    return matrix, labels
+
+
+def branches(rows: int) -> Labelled:
+    """A noisy tree of ten random walks in 30 dimensions, like cells that differentiate."""
+    rng = np.random.default_rng(0)
+    walks = [rng.normal(size=(200, 30)).cumsum(axis=0)]
+    for _ in range(9):
+        fork = walks[rng.integers(len(walks))][rng.integers(200)]
+        walks.append(fork + rng.normal(size=(200, 30)).cumsum(axis=0))
+    steps = rng.integers(2000, size=rows)
+    return np.concatenate(walks)[steps] + 3 * rng.normal(size=(rows, 30)), steps // 200
+
+
+def roll(rows: int) -> Labelled:
+    """A Swiss roll: three columns, labelled by the distance along it."""
+    from sklearn.datasets import make_swiss_roll
+
+    matrix, along = make_swiss_roll(rows, noise=0.3, random_state=0)
+    return matrix, along.astype(int)
+
+
+def ratings(rows: int) -> Labelled:
+    """Twelve answers from 1 to 5 by eight kinds of people, so that most distances are tied."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(8, size=rows)
+    answers = rng.uniform(1, 5, (8, 12))[labels] + 0.7 * rng.normal(size=(rows, 12))
+    return answers.round().clip(1, 5), labels
+
+
+def sentences(rows: int) -> Labelled:
+    """WordNet's definitions of nouns through all-MiniLM-L6-v2, labelled by WordNet's topics."""
+    from huggingface_hub import hf_hub_download
+    from onnxruntime import InferenceSession
+    from tokenizers import Tokenizer
+
+    entries = [line for line in (WORDNET / "data.noun").read_text().splitlines() if line[0] != " "]
+    chosen = np.random.default_rng(0).choice(np.array(entries, object), rows, replace=False)
+    model = partial(hf_hub_download, "Xenova/all-MiniLM-L6-v2")
+    tokenizer = Tokenizer.from_file(model("tokenizer.json"))
+    tokenizer.padding = None
+    session = InferenceSession(model("onnx/model.onnx"))
+
+    def embed(text: str) -> np.ndarray:
+        ids = np.array([tokenizer.encode(text).ids])
+        feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        mean = session.run(None, feed)[0][0].mean(axis=0)
+        return mean / np.linalg.norm(mean)
+
+    matrix = np.array([embed(entry.split("|")[1]) for entry in chosen])
+    return matrix, np.array([int(entry.split()[1]) for entry in chosen])
+
+
+def digits(rows: int) -> Labelled:
+    return np.load(SAMPLES / "digits.npy")[:rows], np.load(SAMPLES / "digits_labels.npy")[:rows]
+
+
+def pixels(rows: int) -> Labelled:
+    matrix, labels = fashion_pixels()
+    return matrix[:rows], labels[:rows]
+
+
+def iris(rows: int) -> Labelled:
+    from sklearn.datasets import load_iris
+
+    matrix, labels = load_iris(return_X_y=True)
+    return matrix[:rows], labels[:rows]
+
+
+KINDS: dict[str, Callable[[int], Labelled]] = {
+    make.__name__: make
+    for make in (fashion, clusters, branches, roll, ratings, sentences, digits, pixels, iris)
+}
+
+
+def prepare(name: str) -> Path:
+    """The folder with `x.npy` and `labels.npy` for a name such as `fashion-70000`."""
+    folder = WORK / "inputs" / name
+    if not (folder / "labels.npy").exists():
+        kind, rows = name.split("-")
+        matrix, labels = KINDS[kind](int(rows))
+        folder.mkdir(parents=True, exist_ok=True)
+        np.save(folder / "x.npy", matrix.astype(np.float32))
+        np.save(folder / "labels.npy", labels)
+    return folder

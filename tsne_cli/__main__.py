@@ -1,0 +1,3 @@
+from tsne_cli.cli import run
+
+run()

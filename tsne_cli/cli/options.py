@@ -1,0 +1,130 @@
+"""The options of a job: one for each field of `Settings`, in the same groups."""
+
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from tsne_cli import settings
+from tsne_cli.cli.values import Name, Number
+from tsne_cli.settings import Settings
+
+HEADINGS = {
+    "columns": "Columns (COL is a name or a number from 1)",
+    "reading": "Reading",
+    "preparing": "Preparing",
+    "tsne": "t-SNE",
+    "running": "Running",
+    "writing": "Writing",
+}
+GROUP_OF = {field.name: group for group in fields(Settings) for field in fields(group.default)}  # type: ignore[arg-type]
+FILE = click.Path(readable=False, allow_dash=True)
+TINY = 1e-300
+
+
+def option(
+    flags: str, help: str, takes: str | click.ParamType | None = None, **more: Any
+) -> click.Option:
+    """A flag, or an option that takes a typed value or text. Its default comes from `Settings`."""
+    name = more.pop("field", None) or flags.split()[-1].split("/")[0][2:].replace("-", "_")
+    default = getattr(GROUP_OF[name].default, name)
+    if takes is None:
+        more["is_flag"] = True
+    elif isinstance(takes, str):
+        more["metavar"] = takes
+    else:
+        more |= {"type": takes, "show_default": default is not None}
+    if takes is FILE:
+        more["metavar"] = "FILE"
+    return click.Option([*flags.split(), name], help=help, default=default, **more)
+
+
+OPTIONS = (
+    option("--label", "The column to colour by. Found if not given.", "COL"),
+    option("--no-label", "Colour by nothing."),
+    option("--labels", "A file of labels, or a table of metadata.", FILE),
+    option("--id", "The column that names the rows.", "COL"),
+    option("--columns", "The features: names, numbers, ranges and globs.", "LIST"),
+    option("--exclude", "Columns that are no features.", "LIST"),
+    option("--where", "Only rows with this value. May be repeated.", "COL=VALUE", multiple=True),
+    option("--sample", "Only this many random rows.", Number(int, 1)),
+    option("--delimiter", "What separates the cells. Found if not given.", "CHAR"),
+    option("--decimal", "The decimal mark. Found if not given.", "CHAR"),
+    option("--encoding", "Of text that is not UTF-8, such as cp1252.", "NAME"),
+    option("--header/--no-header", "Whether the first row names the columns."),
+    option("--skip-lines", "Lines to ignore at the top.", Number(int, 0)),
+    option("--transpose/--no-transpose", "Whether to swap rows and columns."),
+    option("--key", "The sheet, array or matrix within the file.", "NAME"),
+    option("--missing", "What to do with missing values.", Name(settings.Missing)),
+    option("--na-values", "More values that mean missing, such as -999.", "LIST"),
+    option("--normalize", "How to scale the features.", Name(settings.Normalization, auto=True)),
+    option("--cofactor", "What arcsinh divides by.", Number(float, TINY)),
+    option("--compensate/--no-compensate", "Whether to apply an FCS file's spillover matrix."),
+    option(
+        "--pca",
+        "Components to keep; 0 is off. auto narrows wide data as far as keeps its neighbours.",
+        Number(int, 0, auto=True),
+    ),
+    option(
+        "-p --perplexity",
+        f"Roughly, neighbours per row. {settings.DEFAULT_PERPLEXITY:g} if the rows allow it.",
+        Number(float, 1),
+    ),
+    option(
+        "--learning-rate",
+        "The step size in every phase, in scikit-learn's units.",
+        Number(float, TINY, auto=True),
+    ),
+    option("-n --iterations", "The total of steps.", Number(int, 1, auto=True)),
+    option(
+        "--early-exaggeration",
+        "How much stronger attraction is at first: 12, or 1 with adam.",
+        Number(float, 1),
+    ),
+    option("--metric", "precomputed reads a distance matrix.", Name(settings.Metric, auto=True)),
+    option(
+        "--sigma",
+        "One bandwidth for all rows, in place of a perplexity. Exact method only.",
+        Number(float, TINY, 1 / TINY),
+    ),
+    option("--init", "Where the points start.", Name(settings.Init)),
+    option(
+        "--method",
+        "exact uses all pairs of rows. auto takes the quicker.",
+        Name(settings.Method, auto=True),
+    ),
+    option("--optimizer", "How the points move.", Name(settings.OptimizerName)),
+    option("--seed", "The same seed gives the same map.", Number(int, 0)),
+    option("--threads", "All cores if not given. The map is the same.", Number(int, 1, 1024)),
+    option("--dry-run", "Show what would be done, and stop."),
+    option("-q --quiet", "Print only warnings and errors."),
+    option("--debug", "Show the traceback of an error."),
+    option("-o --output", "The embedding; - is standard output. The suffix sets the format.", FILE),
+    option("--format", "The format, where no suffix gives it.", Name(settings.Format)),
+    option("--plot", "The picture: PNG, SVG or PDF.", FILE),
+    option("--no-plot", "Draw no picture."),
+    option("--report", "JSON with the settings, quality scores and timings.", FILE),
+)
+
+
+def settings_from(values: dict[str, Any]) -> Settings:
+    groups: dict[str, dict[str, Any]] = {name: {} for name in HEADINGS}
+    for name, value in values.items():
+        groups[GROUP_OF[name].name][name] = value
+    return Settings(**{g.name: type(g.default)(**groups[g.name]) for g in fields(Settings)})
+
+
+class GroupedCommand(click.Command):
+    def option_groups(self, ctx: click.Context) -> dict[str, list[tuple[str, str]]]:
+        """Each heading with the flags and help of its options."""
+        groups: dict[str, list[tuple[str, str]]] = {heading: [] for heading in HEADINGS.values()}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                group = GROUP_OF.get(parameter.name or "")
+                groups[HEADINGS[group.name if group else "running"]].append(record)
+        return groups
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, records in self.option_groups(ctx).items():
+            with formatter.section(heading):
+                formatter.write_dl(records, col_max=26)

@@ -1,0 +1,45 @@
+"""The kinds of value that options take. `auto` becomes `None`."""
+
+from typing import Any, get_args
+
+import click
+
+AUTO = "auto"
+# Far past any useful setting, and within float32 when multiplied together.
+LARGEST = 1e18
+
+
+class Number(click.ParamType):
+    def __init__(
+        self, kind: type[int | float], least: float, most: float = LARGEST, auto: bool = False
+    ) -> None:
+        self._kind, self._least, self._most, self._auto = kind, least, most, auto
+        self.name = "N" if kind is int else "X"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return f"{AUTO}|{self.name}" if self._auto else self.name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if self._auto and str(value).lower() == AUTO:
+            return None
+        try:
+            number = self._kind(value)
+        except ValueError:
+            self.fail(f"{value!r} is not a {'whole ' * (self._kind is int)}number.", param, ctx)
+        if not self._least <= number <= self._most:
+            self.fail(f"{value} is not between {self._least:g} and {self._most:g}.", param, ctx)
+        return number
+
+
+class Name(click.Choice[str]):
+    """One of the names in a `Literal`, in any letter case."""
+
+    def __init__(self, names: Any, auto: bool = False) -> None:
+        super().__init__([AUTO] * auto + list(get_args(names)), case_sensitive=False)
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return "|".join(self.choices)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        name = super().convert(value, param, ctx)
+        return None if name == AUTO else name

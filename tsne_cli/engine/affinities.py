@@ -1,0 +1,80 @@
+"""How strongly rows attract: p(j|i) = softmax_j(−βᵢ‖xᵢ−xⱼ‖²), with each βᵢ set by perplexity."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsne_cli.engine.arrays import Array
+
+ENTROPY_TOLERANCE = 2e-5
+MOST_STEPS = 64
+LONGEST_STEP = 3.0
+# exp() of less than this is subnormal in float32, which processors handle a hundred times slower.
+LOWEST_LOGIT = -80.0
+
+
+def softmax(logits: Array, axis: int | None = -1) -> Array:
+    """exp(logits) / Σ exp(logits). Subtracting the largest logit first means no exp overflows."""
+    weights: Array = logits - logits.max(axis=axis, keepdims=True)
+    np.exp(weights, out=weights)
+    weights /= weights.sum(axis=axis, keepdims=True)
+    return weights
+
+
+class Calibration(NamedTuple):
+    affinities: Array
+    precisions: Array
+
+
+def calibrate(distances: Array, perplexity: float) -> Calibration:
+    """Each row's p(j|i) and βᵢ, from its squared distances to other rows.
+
+    Newton steps on log β, kept inside a bracket. A row whose nearest ties outnumber the
+    perplexity cannot reach it, and ends uniform over those ties.
+    """
+    gaps = distances - distances.min(axis=1, keepdims=True)
+    unit = _typical_gap(gaps, perplexity)
+    gaps = np.minimum(gaps, unit[:, None] * 1e12) / unit[:, None]
+
+    affinities = np.empty_like(gaps)
+    log_precisions = np.empty_like(unit)
+    unsolved = np.arange(len(gaps))
+    guess = np.full_like(unit, np.log(2))
+    low, high = np.full_like(unit, -30), np.full_like(unit, 30)
+    for steps_left in reversed(range(MOST_STEPS)):
+        logits = np.maximum(gaps * -np.exp(guess)[:, None], LOWEST_LOGIT)
+        p = softmax(logits)
+        entropy, variance = _entropy_and_variance(p, logits)
+        excess = entropy - float(np.log(perplexity))
+        low, high = np.where(excess > 0, guess, low), np.where(excess > 0, high, guess)
+
+        only_ties_left = (excess > 0) & (variance < 1e-12) & (guess > 10)
+        done = (abs(excess) < ENTROPY_TOLERANCE) | only_ties_left | (steps_left == 0)
+        affinities[unsolved[done]], log_precisions[unsolved[done]] = p[done], guess[done]
+        if done.all():
+            break
+        # The entropy falls with log β at the rate of the logits' variance.
+        step = excess / np.maximum(variance, 1e-20)
+        newton = guess + np.clip(step, -LONGEST_STEP, LONGEST_STEP)
+        guess = np.where((low < newton) & (newton < high), newton, (low + high) / 2)
+        if done.any():
+            unsolved, gaps, guess, low, high = (
+                a[~done] for a in (unsolved, gaps, guess, low, high)
+            )
+    return Calibration(affinities, np.exp(log_precisions) / unit)
+
+
+def _typical_gap(gaps: Array, perplexity: float) -> Array:
+    """The gap to each row's perplexity-th neighbour, which puts β near 1 at any scale."""
+    rank = min(int(perplexity), gaps.shape[1] - 1)
+    typical = np.partition(gaps, rank, axis=1)[:, rank]
+    tied = typical == 0
+    typical[tied] = np.min(gaps[tied], axis=1, where=gaps[tied] > 0, initial=1)
+    return np.clip(typical, 1e-24, 1e24)
+
+
+def _entropy_and_variance(p: Array, logits: Array) -> tuple[Array, Array]:
+    """The largest logit of each row is 0, so log p = logit + log max p."""
+    weighted = p * logits
+    mean = np.einsum("ij->i", weighted)
+    return -mean - np.log(p.max(axis=1)), np.vecdot(weighted, logits) - mean**2

@@ -1,0 +1,37 @@
+"""Names for the engine's arrays. A kernel's signature is read from the element type and rank."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Layout(NamedTuple):
+    dtype: str
+    rank: int
+
+
+Array = NDArray[Any]
+
+Floats = Annotated[NDArray[np.float32], Layout("float32", 1)]
+Matrix = Annotated[NDArray[np.float32], Layout("float32", 2)]
+Indices = Annotated[NDArray[np.uint32], Layout("uint32", 1)]
+IndexMatrix = Annotated[NDArray[np.uint32], Layout("uint32", 2)]
+Offsets = Annotated[NDArray[np.int64], Layout("int64", 1)]
+# Both float32 coordinates of each point in one word, so that one load fetches them.
+PackedPoints = Annotated[NDArray[np.uint64], Layout("uint64", 1)]
+
+
+def slices(length: int, size: int) -> list[slice]:
+    """`range(length)` in consecutive pieces of `size`."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def sample_rows(rows: int, count: int) -> Indices:
+    """At most `count` row numbers, ascending. The same on every run, and even over `rows`."""
+    if rows <= count:
+        return np.arange(rows, dtype=np.uint32)
+    # One from each stretch, at a golden-ratio offset, so that no period in the data is matched.
+    edges = np.arange(count + 1) * rows // count
+    offsets = np.arange(count) * 0.6180339887 % 1
+    return (edges[:-1] + offsets * np.diff(edges)).astype(np.uint32)

@@ -1,0 +1,107 @@
+"""The exact method: every pair of rows, in NumPy. It needs no compiler, and checks the fast one."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from tsne_cli.engine.affinities import calibrate, softmax
+from tsne_cli.engine.arrays import Array, slices
+from tsne_cli.engine.conditioning import middle
+from tsne_cli.engine.objective import Forces
+from tsne_cli.engine.plan import Plan
+from tsne_cli.engine.schedule import Step
+from tsne_cli.engine.spaces import Space
+
+BLOCK_PAIRS = 2**16
+# A row with less than this share of an average row's affinity is placed by repulsion alone.
+LEAST_AFFINITY = 1e-4
+
+
+class ExactObjective:
+    def __init__(self, space: Space, plan: Plan, advance: Callable[[int], None]) -> None:
+        self.order = np.arange(space.rows, dtype=np.uint32)
+        self.warnings: list[str] = []
+        self._space, self._pool = space, space.pool
+        self._blocks = slices(space.rows, max(BLOCK_PAIRS // space.rows, 16))
+        if plan.perplexity is not None:
+            self.affinities = self._by_perplexity(plan.perplexity, advance)
+        elif plan.sigma is not None:
+            self.affinities = self._by_sigma(plan.sigma)
+
+    def _by_perplexity(self, perplexity: float, advance: Callable[[int], None]) -> Array:
+        rows = self._space.rows
+        conditional = np.zeros((rows, rows))
+
+        def fill(block: slice) -> None:
+            others = self.order[block, None] != self.order
+            distances = self._space.squared_distances(block)[others].reshape(len(others), -1)
+            conditional[block][others] = calibrate(distances, perplexity).affinities.ravel()
+            advance(len(others))
+
+        self._pool.map(fill, self._blocks)
+        conditional /= 2 * rows
+        return conditional + conditional.T
+
+    def _by_sigma(self, sigma: float) -> Array:
+        """One bandwidth, and one softmax over all pairs together."""
+        rows, unit = self._space.rows, self._space.unit
+        logits = np.vstack(self._pool.map(self._space.squared_distances, self._blocks))
+        np.fill_diagonal(logits, np.inf)
+        nearest = np.sqrt(logits.min(axis=1)) * unit
+        logits *= -0.5 * np.clip(unit / sigma, 1e-100, 1e100) ** 2
+        affinities = softmax(logits, axis=None)
+        stranded = np.count_nonzero(affinities.sum(axis=1) < LEAST_AFFINITY / rows)
+        if stranded > 0.05 * rows:
+            self.warnings.append(
+                f"--sigma {sigma:g} leaves {stranded:,} of {rows:,} rows with no affinity, so "
+                f"their places mean nothing; --sigma {middle(nearest, 0.99):.2g} fits this data"
+            )
+        return affinities
+
+    def forces(self, points: Array, step: Step) -> Forces:
+        kernel_of = _kernel_rows(points)
+        with_ones = np.column_stack([points, np.ones(len(points))])
+        sums = np.empty((2, *with_ones.shape))
+
+        def accumulate(block: slice) -> float:
+            kernel = kernel_of(block)
+            np.matmul(self.affinities[block] * kernel, with_ones, out=sums[0, block])
+            z = float(kernel.sum())
+            np.matmul(np.square(kernel, out=kernel), with_ones, out=sums[1, block])
+            return z
+
+        z = sum(self._pool.map(accumulate, self._blocks))
+        # Σⱼ wᵢⱼ (yᵢ−yⱼ) = yᵢ Σⱼ wᵢⱼ − Σⱼ wᵢⱼ yⱼ
+        attraction, repulsion = (points * sums[..., -1:] - sums[..., :-1]).astype(points.dtype)
+        return Forces(attraction, repulsion, z)
+
+    def kl(self, points: Array) -> float:
+        kernel_of = _kernel_rows(points)
+
+        def terms(block: slice) -> tuple[float, float]:
+            p, kernel = self.affinities[block], kernel_of(block)
+            present = p > 0
+            return p[present] @ np.log(p[present] / kernel[present]), kernel.sum()
+
+        divergence, z = np.sum(self._pool.map(terms, self._blocks), axis=0)
+        return float(divergence + np.log(z))
+
+    running_kl = kl
+
+
+def _kernel_rows(points: Array) -> Callable[[slice], Array]:
+    """Gives rows of 1 / (1 + ‖a‖² − 2a·b + ‖b‖²), with zeros on the diagonal."""
+    points = points.astype(np.float64)
+    lengths, ones = np.vecdot(points, points), np.ones(len(points))
+    left, right = (
+        np.column_stack([points, lengths + 1, ones]),
+        np.vstack([-2 * points.T, ones, lengths]),
+    )
+
+    def kernel_of(block: slice) -> Array:
+        kernel: Array = left[block] @ right
+        np.reciprocal(kernel, out=kernel)
+        kernel.ravel()[block.start :: len(points) + 1] = 0
+        return kernel
+
+    return kernel_of

@@ -1,0 +1,91 @@
+"""The fast method: attraction between near neighbours only, and repulsion on a grid."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tsne_cli.engine.affinities import calibrate
+from tsne_cli.engine.arrays import Array, sample_rows
+from tsne_cli.engine.attraction import attract
+from tsne_cli.engine.graph import conditional_graph, symmetrize
+from tsne_cli.engine.objective import Forces
+from tsne_cli.engine.plan import Plan
+from tsne_cli.engine.repulsion import Repulsion
+from tsne_cli.engine.schedule import Step
+from tsne_cli.engine.spaces import Space
+
+SCORED_ROWS = 10_000
+WATCHED_ROWS = 300
+SCORING_SPACING = 0.35
+POOR_RECALL = 0.9
+
+
+class AffinitySample(NamedTuple):
+    """Some rows of the unthinned P, from their true neighbours."""
+
+    rows: Array
+    neighbors: Array
+    conditional: Array
+    entropy: float
+
+    def kl(self, points: Array, z: float) -> float:
+        """Σ p log(p / q). Each term is symmetric in i and j, so p(j|i) / n can weigh it."""
+        apart = np.square(points[self.rows, None] - points[self.neighbors]).sum(axis=2)
+        stretch = np.vecdot(self.conditional, np.log1p(apart)).mean(dtype=np.float64)
+        return float(stretch + np.log(z) - self.entropy)
+
+
+class FastObjective:
+    def __init__(self, space: Space, plan: Plan, advance: Callable[[int], None]) -> None:
+        assert plan.perplexity is not None
+        self._space, self._pool = space, space.pool
+        self._perplexity, self._k = plan.perplexity, plan.neighbors
+        search = space.search(self._k)
+        self.order, self.recall = search.order, search.recall
+        self.warnings = []
+        if self.recall < POOR_RECALL:
+            self.warnings.append(
+                f"the search found about {self.recall:.0%} of each row's nearest neighbours; "
+                "fewer columns, with --pca, would let it find more"
+            )
+        self._parts, self._bandwidths = conditional_graph(
+            search, self._perplexity, plan.seed, self._pool, advance
+        )
+        del search  # It holds a second copy of the data.
+        symmetrize(self._parts, self._pool)
+
+        self._points, self._attraction, self._repulsion = np.empty((3, space.rows, 2), np.float32)
+        packed = self._points.view(np.uint64).ravel()
+        self._pulls = [attract.bind(*part, packed, self._attraction) for part in self._parts]
+        self._repel, self._z = Repulsion(self._pool), 1.0
+
+    def forces(self, points: Array, step: Step) -> Forces:
+        self._points[:] = points
+        finish_attraction = self._pool.start(lambda pull: pull(), self._pulls)
+        if step.spacing is not None:
+            self._z = self._repel(self._points, step.spacing, self._repulsion)
+        finish_attraction()
+        return Forces(self._attraction, self._repulsion, self._z)
+
+    def kl(self, points: Array) -> float:
+        z = self._repel(points, SCORING_SPACING, np.empty_like(points))
+        return self._sample(SCORED_ROWS).kl(points, z)
+
+    def running_kl(self, points: Array) -> float:
+        return self._watched.kl(points, self._z)
+
+    @cached_property
+    def _watched(self) -> AffinitySample:
+        return self._sample(WATCHED_ROWS)
+
+    def _sample(self, count: int) -> AffinitySample:
+        rows = sample_rows(len(self.order), count)
+        found = self._space.neighbors(self.order[rows], self._k)
+        neighbors = np.argsort(self.order)[found.indices]
+        conditional = calibrate(found.distances, self._perplexity).affinities
+        returned = self._bandwidths.affinities(neighbors, found.distances)
+        joint = (conditional + returned) / (2 * len(self.order))
+        entropy = -np.vecdot(conditional, np.log(joint)).mean()
+        return AffinitySample(rows, neighbors, conditional, entropy)

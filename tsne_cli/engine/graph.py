@@ -1,0 +1,195 @@
+"""The sparse P of the fast method: calibrated, thinned and made symmetric, a part at a time."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tsne_cli.engine.affinities import calibrate
+from tsne_cli.engine.arrays import Array, Floats, IndexMatrix, Indices, Matrix, Offsets
+from tsne_cli.engine.native import Kernel
+from tsne_cli.engine.nearest import Neighbors
+from tsne_cli.engine.neighbors import Search
+from tsne_cli.engine.pool import Pool
+
+# A p(j|i) under this / perplexity is kept by chance, at that weight, so the expected force holds.
+THINNING = 0.36
+CALIBRATED_CELLS = 100_000
+SMALLEST_PART = 2_000
+MOST_PARTS = 256
+# Chances are summed in fixed point, where no rounding can keep an entry twice.
+CERTAIN = 2**16
+
+
+class Part(NamedTuple):
+    """Consecutive rows of a sparse matrix in CSR form, each with its columns ascending."""
+
+    first_row: int
+    offsets: Offsets
+    columns: Indices
+    weights: Floats
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.first_row, self.first_row + len(self.offsets) - 1)
+
+
+class Bandwidths(NamedTuple):
+    """Enough about each row to give its unthinned p(j|i) for any squared distance."""
+
+    precision: Array
+    nearest: Array
+    peak: Array
+    radius: Array
+
+    def affinities(self, rows: Array, distances: Array) -> Array:
+        gaps = np.maximum(distances - self.nearest[rows], 0, dtype=np.float64)
+        within = distances <= self.radius[rows] * np.float32(1 + 1e-5)
+        return np.asarray(within * self.peak[rows] * np.exp(-self.precision[rows] * gaps))
+
+
+def conditional_graph(
+    search: Search, perplexity: float, seed: int, pool: Pool, advance: Callable[[int], None]
+) -> tuple[list[Part], Bandwidths]:
+    """The thinned p(j|i) of every row. `advance` hears of the rows as they are done."""
+    rows = len(search.order)
+    bandwidths = np.empty((len(Bandwidths._fields), rows), np.float32)
+    phases = np.random.default_rng(seed).integers(CERTAIN, size=rows)
+
+    def thinned(blocks: list[slice]) -> tuple[Array, Indices, Floats]:
+        span = slice(blocks[0].start, blocks[-1].stop)
+        indices, distances = Neighbors.stack(map(search.neighbors, blocks))
+        p, precisions = calibrate(distances, perplexity)
+        bandwidths[:, span] = (
+            precisions,
+            distances.min(axis=1),
+            p.max(axis=1),
+            distances.max(axis=1),
+        )
+        lengths = np.empty(len(p), np.uint32)
+        columns, weights = np.empty(p.size, np.uint32), np.empty(p.size, np.float32)
+        kept = thin(indices, p, phases[span], THINNING / perplexity, lengths, columns, weights)
+        advance(len(p))
+        return lengths, columns[:kept], weights[:kept]
+
+    def part(blocks: list[slice]) -> Part:
+        batches = _grouped(blocks, CALIBRATED_CELLS // (3 * perplexity))
+        lengths, columns, weights = map(np.hstack, zip(*pool.map(thinned, batches), strict=True))
+        return Part(blocks[0].start, _offsets(lengths), columns, weights)
+
+    parts = pool.map(part, _grouped(search.blocks, max(SMALLEST_PART, rows / MOST_PARTS)))
+    return parts, Bandwidths(*bandwidths)
+
+
+def symmetrize(parts: list[Part], pool: Pool) -> None:
+    """Turn p(j|i) into P = (p(j|i) + p(i|j)) / 2n, freeing each old part as its new one is made."""
+    rows = parts[-1].rows.stop
+    counts = np.zeros(rows, np.uint32)
+    for part in parts:
+        count_columns(part.columns, counts)
+    offsets = _offsets(counts)
+    sources, weights = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], np.float32)
+    cursors = offsets.copy()
+    for part in parts:
+        transpose(*part, cursors, sources, weights)
+
+    def add_transposed(position: int) -> None:
+        part = parts[position]
+        incoming = offsets[part.rows.start : part.rows.stop + 1]
+        most = len(part.columns) + incoming[-1] - incoming[0]
+        joint = np.zeros_like(incoming), np.empty(most, np.uint32), np.empty(most, np.float32)
+        size = merge_rows(*part[1:], incoming, sources, weights, *joint)
+        parts[position] = Part(
+            part.first_row, joint[0], joint[1][:size].copy(), joint[2][:size] / (2 * rows)
+        )
+
+    pool.map(add_transposed, range(len(parts)))
+
+
+def _offsets(lengths: Array) -> Offsets:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def _grouped(blocks: list[slice], rows: float) -> list[list[slice]]:
+    """Consecutive blocks in an even number of groups of about this many rows."""
+    first, total = blocks[0].start, blocks[-1].stop - blocks[0].start
+    count = 2 * max(round(total / max(rows, 1) / 2), 1)
+    groups: dict[int, list[slice]] = {}
+    for block in blocks:
+        groups.setdefault((block.start - first) * count // total, []).append(block)
+    return list(groups.values())
+
+
+@Kernel
+def thin(
+    indices: IndexMatrix,
+    affinities: Matrix,
+    phases: Offsets,
+    floor: float,
+    lengths: Indices,
+    columns: Indices,
+    weights: Floats,
+) -> int:
+    """Keep an entry each time a row's running sum of chances passes a whole number."""
+    kept = 0
+    for row in range(len(indices)):
+        row_start, chances = kept, np.uint64(phases[row])
+        for slot in range(indices.shape[1]):
+            columns[kept], weights[kept] = indices[row, slot], max(affinities[row, slot], floor)
+            chances += np.uint32(min(affinities[row, slot] * (CERTAIN / floor), CERTAIN))
+            kept = row_start + int(np.int64(chances // np.uint64(CERTAIN)))
+        lengths[row] = kept - row_start
+    return kept
+
+
+@Kernel
+def count_columns(columns: Indices, counts: Indices) -> None:
+    for column in columns:
+        counts[column] += 1
+
+
+@Kernel
+def transpose(
+    first_row: int,
+    offsets: Offsets,
+    columns: Indices,
+    weights: Floats,
+    cursors: Offsets,
+    transposed_columns: Indices,
+    transposed_weights: Floats,
+) -> None:
+    for row in range(len(offsets) - 1):
+        for entry in range(offsets[row], offsets[row + 1]):
+            place = cursors[columns[entry]]
+            cursors[columns[entry]] = place + 1
+            transposed_columns[place], transposed_weights[place] = first_row + row, weights[entry]
+
+
+@Kernel
+def merge_rows(
+    a_offsets: Offsets,
+    a_columns: Indices,
+    a_weights: Floats,
+    b_offsets: Offsets,
+    b_columns: Indices,
+    b_weights: Floats,
+    offsets: Offsets,
+    columns: Indices,
+    weights: Floats,
+) -> int:
+    """Add two CSR matrices. Which of them comes next is unpredictable, so nothing branches on it."""
+    size = np.uint64(0)
+    for row in range(len(offsets) - 1):
+        a, a_end = np.uint64(a_offsets[row]), np.uint64(a_offsets[row + 1])
+        b, b_end = np.uint64(b_offsets[row]), np.uint64(b_offsets[row + 1])
+        while a < a_end or b < b_end:
+            a_column = a_columns[a] if a < a_end else np.uint32(0xFFFFFFFF)
+            b_column = b_columns[b] if b < b_end else np.uint32(0xFFFFFFFF)
+            a_weight = a_weights[a] if a < a_end else np.float32(0)
+            b_weight = b_weights[b] if b < b_end else np.float32(0)
+            take_a, take_b = a_column <= b_column, b_column <= a_column
+            columns[size] = min(a_column, b_column)
+            weights[size] = a_weight * np.float32(take_a) + b_weight * np.float32(take_b)
+            a, b, size = a + np.uint64(take_a), b + np.uint64(take_b), size + np.uint64(1)
+        offsets[row + 1] = size
+    return int(size)

@@ -1,0 +1,87 @@
+"""Declaring a kernel, and calling its machine code with NumPy arrays."""
+
+import ctypes
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+
+from tsne_cli.engine.arrays import Layout
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+SCALARS = {int: Layout("int64", 0), float: Layout("float32", 0)}
+KERNELS: list["Kernel[..., Any]"] = []
+HELPERS: list[Callable[..., Any]] = []
+_LOADING = threading.Lock()
+
+
+def helper(function: Function) -> Function:
+    """Let kernels call this function. It stays plain Python for every other caller."""
+    HELPERS.append(function)
+    return function
+
+
+class Kernel(Generic[Arguments, Result]):
+    """Decorates a function of `int`, `float` and the annotated arrays. Calls release the GIL."""
+
+    def __init__(self, function: Callable[Arguments, Result]) -> None:
+        hints = dict(function.__annotations__)
+        self.function = function
+        self.name = function.__name__
+        self.result = SCALARS.get(hints.pop("return"))
+        self.parameters = [SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values()]
+        self._dtypes = [np.dtype(layout.dtype) for layout in self.parameters]
+        self._machine_code: Callable[..., Result] | None = None
+        KERNELS.append(self)
+
+    def __call__(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+        return self.load()(*self._words(arguments), **named)
+
+    def bind(self, *arguments: Any) -> Callable[..., Result]:
+        """Check the leading arguments once, for a call made at every step. Scalars may follow."""
+        bound = partial(self.load(), *self._words(arguments))
+        bound.__dict__["keeps_alive"] = arguments
+        return bound
+
+    def _words(self, arguments: tuple[Any, ...]) -> list[Any]:
+        """The C arguments: each scalar itself, each array as its address and its shape."""
+        words = []
+        for value, layout, dtype in zip(arguments, self.parameters, self._dtypes, strict=False):
+            if layout.rank == 0:
+                words.append(value)
+            elif value.dtype == dtype and value.ndim == layout.rank and value.flags.c_contiguous:
+                words += (value.ctypes.data, *value.shape)
+            else:
+                raise TypeError(f"{self.name} takes a contiguous {layout}, not {value!r}")
+        return words
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._machine_code is not None
+
+    def load(self) -> Callable[..., Result]:
+        with _LOADING:
+            if self._machine_code is None:
+                from tsne_cli.engine.native.store import address_of
+
+                types = [word for layout in self.parameters for word in _c_types(layout)]
+                result = self.result and _c_types(self.result)[0]
+                self._machine_code = ctypes.CFUNCTYPE(result, *types)(address_of(self))
+            return self._machine_code
+
+
+def uncompiled_kernels() -> list[Kernel[..., Any]]:
+    from tsne_cli.engine.native.store import is_stored
+
+    return [kernel for kernel in KERNELS if not (kernel.is_loaded or is_stored(kernel))]
+
+
+def _c_types(layout: Layout) -> list[Any]:
+    if layout.rank:
+        return [ctypes.c_void_p] + [ctypes.c_int64] * layout.rank
+    return [ctypes.c_float if layout.dtype == "float32" else ctypes.c_int64]

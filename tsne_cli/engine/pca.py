@@ -1,0 +1,63 @@
+"""Principal components of dense or sparse rows, fitted so that no wild row takes one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tsne_cli.engine.arrays import Array, Matrix, sample_rows, slices
+from tsne_cli.engine.conditioning import shrink_factors, squared_lengths
+from tsne_cli.engine.pool import Pool
+
+POWER_STEPS = 5
+BLOCK_ROWS = 2048
+
+
+class Components(NamedTuple):
+    mean: Array
+    axes: Matrix
+    variance_shares: Array
+
+    def first(self, count: int) -> "Components":
+        return Components(self.mean, self.axes[:, :count].copy(), self.variance_shares[:count])
+
+    def project(self, matrix: Any, pool: Pool) -> Matrix:
+        scores = np.empty((matrix.shape[0], self.axes.shape[1]), np.float32)
+        offset = self.mean @ self.axes
+
+        def project_block(block: slice) -> None:
+            np.subtract(matrix[block] @ self.axes, offset, out=scores[block])
+
+        pool.map(project_block, slices(len(scores), BLOCK_ROWS))
+        return scores
+
+
+def fit_components(matrix: Any, count: int, most_rows: int, pool: Pool) -> Components:
+    """The leading `count` components of a sample of the rows, or as many as it has."""
+    sample = matrix[sample_rows(matrix.shape[0], most_rows)]
+    sample *= shrink_factors(np.sqrt(squared_lengths(sample)))[:, None]
+    rows, width = sample.shape
+    mean = np.asarray(sample.mean(axis=0, dtype=np.float64), np.float32)
+    blocks = [sample[block] for block in slices(rows, BLOCK_ROWS)]
+    count = min(count, rows, width)
+    searched = min(count + max(count // 2, 10), rows, width)
+
+    if isinstance(sample, np.ndarray) and width <= min(8 * searched, 2 * rows):
+        covariance = sum(pool.map(lambda block: block.T @ block, blocks)) / rows
+        variances, axes = np.linalg.eigh(covariance - np.outer(mean, mean))
+    else:
+        # Subspace iteration. The mean comes off each product, so sparse rows stay sparse.
+        def covariance_times(basis: Array) -> Array:
+            products = pool.map(lambda block: block.T @ (block @ basis), blocks)
+            return np.asarray(sum(products) / rows - np.outer(mean, mean @ basis))
+
+        image = np.random.default_rng(0).standard_normal((width, searched), np.float32)
+        for _ in range(POWER_STEPS):
+            basis = np.linalg.qr(image).Q
+            image = covariance_times(basis)
+        variances, rotation = np.linalg.eigh(basis.T @ image)
+        axes = basis @ rotation
+
+    variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
+    axes = axes * np.sign(axes[abs(axes).argmax(axis=0), np.arange(count)])
+    total = squared_lengths(sample).mean(dtype=np.float64) - mean @ mean
+    return Components(mean, axes, np.maximum(variances, 0) / max(total, 1e-30))

@@ -1,0 +1,102 @@
+"""Every parameter of a run with `auto` resolved, after checking that the data can support it."""
+
+import math
+from dataclasses import dataclass
+
+from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.memory import require_memory
+from tsne_cli.settings import DEFAULT_PERPLEXITY, Init, Method, OptimizerName, Tsne
+
+FEWEST_ROWS = 4
+MOST_ROWS_FOR_EXACT = 250
+EARLY_EXAGGERATION = {"momentum": 12.0, "adam": 1.0}
+ADAM_ITERATIONS = 1000
+EXACT_BYTES_PER_PAIR = 16
+FAST_BYTES_PER_NEIGHBOR = 12
+
+
+@dataclass(frozen=True)
+class Plan:
+    rows: int
+    method: Method
+    perplexity: float | None
+    sigma: float | None
+    optimizer: OptimizerName
+    iterations: int
+    learning_rate: float
+    # An automatic rate is divided by the exaggeration. A typed one holds in every phase.
+    rate_follows_exaggeration: bool
+    early_exaggeration: float
+    init: Init
+    seed: int
+    notes: list[str]
+
+    @property
+    def neighbors(self) -> int:
+        return min(round(3 * (self.perplexity or 0)), self.rows - 1)
+
+
+def check_options(options: Tsne) -> None:
+    """Refuse what no data could make work."""
+    if options.sigma is not None and options.method == "fast":
+        raise UsageError("--sigma works with --method exact only", "Drop one of the two.")
+    if options.sigma is not None and options.perplexity is not None:
+        raise UsageError("--sigma and --perplexity both set the bandwidth", "Drop one of the two.")
+
+
+def make_plan(options: Tsne, rows: int) -> Plan:
+    if rows < FEWEST_ROWS:
+        raise TsneError(f"Too few rows: t-SNE needs at least {FEWEST_ROWS}, and there are {rows}")
+    exact_is_best = options.sigma is not None or rows <= MOST_ROWS_FOR_EXACT
+    adam = options.optimizer == "adam"
+    perplexity = _perplexity(options.perplexity, rows) if options.sigma is None else None
+    notes = []
+    if perplexity and options.perplexity is None and perplexity < DEFAULT_PERPLEXITY:
+        notes.append(
+            f"the perplexity is lowered to {perplexity:.4g}, the most that {rows} rows allow"
+        )
+    plan = Plan(
+        rows=rows,
+        method=options.method or ("exact" if exact_is_best else "fast"),
+        perplexity=perplexity,
+        sigma=options.sigma,
+        optimizer=options.optimizer,
+        iterations=options.iterations or (ADAM_ITERATIONS if adam else _iterations(rows)),
+        learning_rate=options.learning_rate or (_adam_rate(rows) if adam else rows / 4),
+        rate_follows_exaggeration=options.learning_rate is None and not adam,
+        early_exaggeration=options.early_exaggeration or EARLY_EXAGGERATION[options.optimizer],
+        init=options.init,
+        seed=options.seed,
+        notes=notes,
+    )
+    _check_memory(plan)
+    return plan
+
+
+def _perplexity(typed: float | None, rows: int) -> float:
+    largest = (rows - 1) / 3
+    if typed is not None and typed > largest:
+        raise TsneError(
+            f"A perplexity of {typed:g} is too large for {rows:,} rows",
+            f"The largest that fits is --perplexity {math.floor(largest * 100) / 100:.10g}.",
+        )
+    return typed or min(DEFAULT_PERPLEXITY, largest)
+
+
+def _iterations(rows: int) -> int:
+    return 360 if rows > 1000 else 750
+
+
+def _adam_rate(rows: int) -> float:
+    """A map's width grows with the root of its rows, and Adam's steps must cover it."""
+    return 0.1 * math.sqrt(max(rows / 150, 1))
+
+
+def _check_memory(plan: Plan) -> None:
+    job = f"--method {plan.method} on {plan.rows:,} rows"
+    if plan.method == "exact":
+        hint = "Use --method fast" + (", without --sigma." if plan.sigma else ".")
+        require_memory(EXACT_BYTES_PER_PAIR * plan.rows**2, job, hint)
+    else:
+        needed = FAST_BYTES_PER_NEIGHBOR * plan.rows * plan.neighbors
+        require_memory(needed, job, "Use a lower --perplexity, or fewer rows with --sample.")

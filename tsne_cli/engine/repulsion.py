@@ -1,0 +1,73 @@
+"""The push of every point on every other, Σⱼ (yᵢ−yⱼ) / (1+‖yᵢ−yⱼ‖²)², and the normaliser Z."""
+
+import numpy as np
+
+from tsne_cli.engine.arrays import Array, Matrix, sample_rows, slices
+from tsne_cli.engine.grid import Grid, bounding_box
+from tsne_cli.engine.native import Kernel
+from tsne_cli.engine.pool import Pool
+
+MOST_ROWS_BY_PAIRS = 3_000
+MOST_STRAYS = 500
+PAIRS_PER_TASK = 1_000_000
+
+
+class Repulsion:
+    """Sums few points pair by pair, and many on a grid."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._grid = pool, Grid(pool)
+
+    def __call__(self, points: Matrix, spacing: float, forces: Matrix) -> float:
+        """Fill `forces` and return Z. A finer `spacing` of the grid is more accurate."""
+        if len(points) <= MOST_ROWS_BY_PAIRS:
+            return self._by_pairs(points, points, forces) - len(points)
+        box = bounding_box(points)
+        is_stray = _strays(points, box)
+        if is_stray is None:
+            return self._grid.repel(points, box, spacing, forces)
+
+        strays, crowd = points[is_stray], points[~is_stray]
+        on_strays, within, from_strays = map(np.empty_like, (strays, crowd, crowd))
+        z = self._grid.repel(crowd, bounding_box(crowd), spacing, within)
+        z += self._by_pairs(crowd, strays, from_strays)
+        z += self._by_pairs(strays, points, on_strays) - len(strays)
+        forces[is_stray], forces[~is_stray] = on_strays, within + from_strays
+        return z
+
+    def _by_pairs(self, targets: Matrix, sources: Matrix, forces: Matrix) -> float:
+        coordinates = np.ascontiguousarray(sources.T)
+        blocks = slices(len(targets), max(PAIRS_PER_TASK // len(sources), 1))
+        return sum(
+            self._pool.map(lambda b: repel_pairs(targets[b], coordinates, forces[b]), blocks)
+        )
+
+
+def _strays(points: Matrix, box: Matrix) -> Array | None:
+    """The few points, if any, that lie so far out that they would stretch the grid."""
+    sample = np.sort(points[sample_rows(len(points), 512)], axis=0)
+    low, high = sample[2], sample[-3]
+    margin = (high - low).max() / 2
+    low, high = low - margin, high + margin
+    if (box[0] >= low).all() and (box[1] <= high).all():
+        return None
+    outside: Array = ((points < low) | (points > high)).any(axis=1)
+    return outside if 0 < outside.sum() <= MOST_STRAYS else None
+
+
+@Kernel
+def repel_pairs(targets: Matrix, sources: Matrix, forces: Matrix) -> float:
+    """`sources` holds all the x, then all the y. Returns the sum of the kernel over the pairs."""
+    total = 0.0
+    for target in range(len(targets)):
+        x, y = targets[target, 0], targets[target, 1]
+        force_x = force_y = closeness = np.float32(0)
+        for source in range(sources.shape[1]):
+            dx, dy = x - sources[0, source], y - sources[1, source]
+            kernel = np.float32(1) / (np.float32(1) + dx * dx + dy * dy)
+            closeness += kernel
+            force_x += kernel * kernel * dx
+            force_y += kernel * kernel * dy
+        forces[target, 0], forces[target, 1] = force_x, force_y
+        total += closeness
+    return total

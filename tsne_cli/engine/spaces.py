@@ -1,0 +1,114 @@
+"""Where the distances between rows come from: their coordinates, or a matrix of distances."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from tsne_cli.engine.arrays import Array, Indices, Matrix, sample_rows, slices
+from tsne_cli.engine.conditioning import middle, shrink_factors, squared_lengths
+from tsne_cli.engine.nearest import Neighbors
+from tsne_cli.engine.neighbors import CellSearch, Search, exact_neighbors, nearest_first
+from tsne_cli.engine.pca import fit_components
+from tsne_cli.engine.pool import Pool
+
+START_ROWS = 5_000
+PIVOTS = 200
+MOST_ROWS_WITHOUT_KERNELS = 1_000
+
+
+class Space(ABC):
+    """`unit` is the length, in the data's own terms, of a distance of 1 here."""
+
+    def __init__(self, matrix: Matrix, unit: float, pool: Pool) -> None:
+        self.matrix, self.unit, self.pool = matrix, unit, pool
+        self.rows = len(matrix)
+
+    @abstractmethod
+    def squared_distances(self, rows: Indices | slice) -> Array:
+        """From these rows to all, in float64."""
+
+    @abstractmethod
+    def among(self, rows: Indices) -> "Space":
+        """The space of these rows alone."""
+
+    @abstractmethod
+    def principal_coordinates(self) -> Matrix:
+        """The flat picture, of up to two columns, that keeps the large distances best."""
+
+    def search(self, k: int) -> Search:
+        return FullSearch(self, k)
+
+    def neighbors(self, rows: Indices, k: int) -> Neighbors:
+        """The true k nearest of these rows, nearest first."""
+
+        def of_block(block: slice) -> Neighbors:
+            distances = self.squared_distances(rows[block])
+            distances[np.arange(len(distances)), rows[block]] = np.inf
+            everything = np.broadcast_to(np.arange(self.rows, dtype=np.uint32), distances.shape)
+            return nearest_first(everything, distances.astype(np.float32), k)
+
+        return Neighbors.stack(self.pool.map(of_block, slices(len(rows), 128)))
+
+
+class Coordinates(Space):
+    def squared_distances(self, rows: Indices | slice) -> Array:
+        precise, lengths = self._precise
+        distances = lengths[rows, None] - 2 * precise[rows] @ precise.T + lengths
+        return np.asarray(np.maximum(distances, 0, out=distances))
+
+    @cached_property
+    def _precise(self) -> tuple[Array, Array]:
+        precise = self.matrix.astype(np.float64)
+        precise -= middle(precise[sample_rows(self.rows, 255)])
+        return precise, squared_lengths(precise)
+
+    def among(self, rows: Indices) -> Space:
+        return Coordinates(self.matrix[rows], self.unit, self.pool)
+
+    def principal_coordinates(self) -> Matrix:
+        components = fit_components(self.matrix, 2, START_ROWS, self.pool)
+        scores = components.project(self.matrix, self.pool)
+        return scores * shrink_factors(np.sqrt(squared_lengths(scores)))[:, None]
+
+    def search(self, k: int) -> Search:
+        return CellSearch(self.matrix, k, self.pool)
+
+    def neighbors(self, rows: Indices, k: int) -> Neighbors:
+        if self.rows <= MOST_ROWS_WITHOUT_KERNELS:
+            return super().neighbors(rows, k)
+        return exact_neighbors(self.matrix, rows, k, self.pool)
+
+
+class DistanceMatrix(Space):
+    def squared_distances(self, rows: Indices | slice) -> Array:
+        return np.square(self.matrix[rows], dtype=np.float64)
+
+    def among(self, rows: Indices) -> Space:
+        return DistanceMatrix(self.matrix[np.ix_(rows, rows)], self.unit, self.pool)
+
+    def principal_coordinates(self) -> Matrix:
+        """Classical scaling, from the distances to a few pivots."""
+        distances = self.matrix[:, sample_rows(self.rows, PIVOTS)]
+        products = np.minimum(distances, 4 * middle(distances[distances > 0], 0.9)) ** 2
+        products -= products.mean(axis=0)
+        products -= products.mean(axis=1, keepdims=True)
+        scores = Coordinates(products, 1, self.pool).principal_coordinates()
+        # These scores grow with the variance along each axis, and coordinates with its root.
+        return np.asarray(scores / np.sqrt(scores.std(axis=0) + 1e-30))
+
+
+class FullSearch:
+    """Looks at every distance."""
+
+    recall = 1.0
+
+    def __init__(self, space: Space, k: int) -> None:
+        self._space, self._k = space, k
+        self.order = np.arange(space.rows, dtype=np.uint32)
+        self.blocks = slices(space.rows, 128)
+
+    def neighbors(self, block: slice) -> Neighbors:
+        found = self._space.neighbors(self.order[block], self._k)
+        ascending = found.indices.argsort(axis=1)
+        return Neighbors(*(np.take_along_axis(part, ascending, 1) for part in found))

@@ -1,0 +1,41 @@
+"""How a job tells its caller where it is."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Literal
+
+Stage = Literal["read", "prepare", "compile", "affinities", "optimize", "write", "score", "plot"]
+
+
+class Progress:
+    """Times the stages and shows nothing. A display overrides the other methods."""
+
+    def __init__(self) -> None:
+        self.timings: dict[Stage, float] = {}
+
+    @contextmanager
+    def stage(self, name: Stage, total: int | None = None) -> Iterator[None]:
+        started = perf_counter()
+        self.begin(name, total)
+        yield
+        self.timings[name] = perf_counter() - started
+        self.end()
+
+    def begin(self, name: Stage, total: int | None) -> None:
+        pass
+
+    def advance(self, amount: int) -> None:
+        """May be called from any thread."""
+
+    def wants_kl(self) -> bool:
+        return False
+
+    def show_kl(self, kl: float) -> None:
+        pass
+
+    def end(self) -> None:
+        pass
+
+    def clear(self) -> None:
+        """Leave the terminal to other output, until the next stage begins."""
