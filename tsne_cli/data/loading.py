@@ -1,0 +1,117 @@
+"""From a path to a dataset: read, orient, choose columns and rows, fill the gaps."""
+
+import unicodedata
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsne_cli.data.cells import Notation
+from tsne_cli.data.dataset import Dataset
+from tsne_cli.data.missing import Features, Filled, check_readable, fill_missing
+from tsne_cli.data.readers import read_table
+from tsne_cli.data.roles import assign_roles, describe_role, role_notes
+from tsne_cli.data.rules import Verdict, cytometry_kind
+from tsne_cli.data.selection import choose_rows
+from tsne_cli.data.shapes import as_distances, find_distances, orient, unpack_vectors
+from tsne_cli.data.sidecar import read_sidecar
+from tsne_cli.data.table import Column, Table
+from tsne_cli.errors import UsageError
+from tsne_cli.memory import require_memory
+from tsne_cli.settings import STANDARD_STREAM, Metric, Settings
+
+
+def load(source: str, settings: Settings) -> Dataset:
+    """Read a file, a 10x folder, a pipe or `-`, and work out what to embed."""
+    if source == settings.columns.labels == STANDARD_STREAM:
+        raise UsageError("The input and --labels cannot both come from standard input")
+    notation = Notation.of(settings.reading)
+    table = unpack_vectors(read_table(source, settings), settings)
+    distances = find_distances(table)
+    table = distances or orient(table, settings.reading.transpose)
+    metric: Metric = settings.tsne.metric or ("precomputed" if distances else "euclidean")
+    sidecar: list[Column] = []
+    if settings.columns.labels is not None:
+        sidecar, notes = read_sidecar(table, settings.columns.labels, settings)
+        table = replace(table, columns=table.columns + sidecar, notes=table.notes + notes)
+    verdicts = assign_roles(table, sidecar, settings.columns, notation)
+    chosen = choose_rows(table, settings)
+    candidates = [column for column, verdict in verdicts.items() if verdict.role == "feature"]
+    filled = _features(table, candidates, chosen, metric, settings)
+    verdicts |= dict.fromkeys(filled.left_out, Verdict("carried", "mostly missing"))
+
+    beside = [c for c, verdict in verdicts.items() if verdict.role not in ("feature", "ignored")]
+    carried = [c if chosen is None else c.take(chosen) for c in table.detach(beside)]
+    label = next(
+        (c for c, own in zip(carried, beside, strict=True) if verdicts[own].role == "label"), None
+    )
+    labels, classes = _classes(label, notation) if label else (None, None)
+    notes = table.notes + role_notes(verdicts) + filled.notes
+    if distances and settings.tsne.metric is None:
+        notes.append("square and symmetric, so read as distances (--metric euclidean overrides)")
+    if chosen is not None:
+        notes.append(f"chose {len(chosen):,} of {table.rows:,} rows")
+    return Dataset(
+        features=filled.matrix,
+        feature_names=[c.name for c, verdict in verdicts.items() if verdict.role == "feature"],
+        placed=filled.placed,
+        metric=metric,
+        kind=cytometry_kind(table) or table.kind,
+        label=label.name if label else None,
+        labels=labels,
+        classes=classes,
+        ids=[column.name for column, verdict in verdicts.items() if verdict.role == "id"],
+        roles=[describe_role(column, verdict) for column, verdict in verdicts.items()],
+        carried=carried,
+        chosen=chosen,
+        original=table.original,
+        description=table.description + ", distances" * (metric == "precomputed"),
+        notes=notes,
+    )
+
+
+def input_files(source: str, settings: Settings) -> list[Path]:
+    """Every file that `load` would read."""
+    typed = [source, settings.columns.labels]
+    paths = [Path(path) for path in typed if path is not None and path != STANDARD_STREAM]
+    if paths and (paths[0].is_dir() or ".mtx" in paths[0].name.lower()):
+        from tsne_cli.data.readers.market import companion_files
+
+        paths += companion_files(paths[0]).values()
+    return [path for path in dict.fromkeys(paths) if not path.is_dir()]
+
+
+def _features(
+    table: Table,
+    columns: list[Column],
+    chosen: NDArray[np.intp] | None,
+    metric: Metric,
+    settings: Settings,
+) -> Filled:
+    check_readable(table, columns, chosen)
+    matrix = table.gather(columns)
+    if metric == "precomputed":
+        square = as_distances(table.name, matrix)
+        square = square if chosen is None else square[np.ix_(chosen, chosen)]
+        return Filled(square, np.ones(len(square), bool), [], [])
+    matrix = matrix if chosen is None else matrix[chosen]
+    return fill_missing(Features(table, columns, chosen, matrix), settings.reading)
+
+
+def _classes(label: Column, notation: Notation) -> tuple[NDArray[np.str_], int]:
+    """Each row's class, without the differences that cannot be seen, and their number."""
+    if label.text is None and label.numbers is not None:
+        distinct, codes = np.unique(label.numbers, return_inverse=True)
+        cells = replace(label, numbers=distinct).as_text().tolist()
+    else:
+        seen: dict[str, int] = {}
+        codes = np.array([seen.setdefault(cell, len(seen)) for cell in label.as_text().tolist()])
+        cells = list(seen)
+    cleaned = [
+        "" if notation.is_missing_text(cell) else unicodedata.normalize("NFC", cell.strip())
+        for cell in cells
+    ]
+    needed = 4 * len(codes) * max(map(len, cleaned))
+    require_memory(needed, f"The label {label.name!r}", "Choose a shorter one with --label.")
+    return np.array(cleaned, dtype=str)[codes], len(set(cleaned) - {""})

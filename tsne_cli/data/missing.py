@@ -1,0 +1,183 @@
+"""Cells that hold no usable number: missing, unreadable, infinite, or a code for missing."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsne_cli.data.cells import Notation
+from tsne_cli.data.table import Array, Column, Matrix, Table
+from tsne_cli.data.wording import counted, listed, quoted
+from tsne_cli.errors import TsneError
+from tsne_cli.settings import Reading
+
+CODE = re.compile(r"-?9{2,}(\.9+)?|-[1-9]0{2,}|-?(7{3,}|8{3,})|-?9{2,}[78]|-[19]|-32768|65535")
+NO_CODES = ("", "none")
+FEWEST_ORDINARY_VALUES = 5
+
+
+@dataclass(frozen=True)
+class Filled:
+    """Finite features: the rows that can be placed, of the columns that were not left out."""
+
+    matrix: Matrix
+    placed: NDArray[np.bool_]
+    left_out: list[Column]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Features:
+    """A matrix that knows where in the file its cells are."""
+
+    table: Table
+    columns: Sequence[Column]
+    chosen: NDArray[np.intp] | None
+    matrix: Matrix
+
+    def place(self, row: int, column: int) -> str:
+        in_file = row if self.chosen is None else self.chosen[row]
+        return self.table.place(int(in_file), self.columns[column])
+
+
+def check_readable(
+    table: Table, columns: Sequence[Column], chosen: NDArray[np.intp] | None = None
+) -> None:
+    """Stop at the first cell of a numeric column that is neither a number nor missing."""
+    for column in (column for column in columns if column.unreadable):
+        rows = column.unreadable if chosen is None else np.intersect1d(column.unreadable, chosen)
+        if len(rows):
+            cell = table.detach([column])[0].as_text()[rows[0]].strip()
+            others = f" (nor are {counted(len(rows) - 1, 'more cell')})" * (len(rows) > 1)
+            remedy = f"--na-values={quoted(cell)}"
+            if re.fullmatch(r"-?\d*[.,]\d+", cell):
+                remedy = f"--decimal {',' if ',' in cell else '.'}"
+            elif rows[0] == 0 and not column.named:
+                remedy = "--header"
+            raise TsneError(
+                f"{table.place(int(rows[0]), column)}: {quoted(cell)} is not a number{others}",
+                f"Fix the cell, or add {remedy} or --exclude {quoted(column.name)}.",
+            )
+
+
+def fill_missing(features: Features, reading: Reading) -> Filled:
+    matrix = features.matrix
+    codes = Notation.of(reading).missing_codes
+    if not isinstance(matrix, np.ndarray):
+        return _fill_sparse(features, codes, reading)
+    if codes:
+        matrix = np.where(np.isin(matrix, np.array(codes, matrix.dtype)), np.nan, matrix)
+    lowest, highest = _column_extremes(matrix)
+    gappy = np.flatnonzero(np.isnan(lowest))
+    if gappy.size:
+        lowest, highest = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
+    for column in np.flatnonzero(np.isinf(lowest) | np.isinf(highest))[:1]:
+        raise _infinite(features.place(int(np.isinf(matrix[:, column]).argmax()), column))
+    if reading.na_values is None or reading.na_values.strip().lower() not in NO_CODES:
+        _refuse_codes(features, matrix, lowest, highest)
+    if not gappy.size:
+        return Filled(matrix, np.ones(len(matrix), bool), [], [])
+    return _fill_dense(features, matrix, reading)
+
+
+def _column_extremes(matrix: Array) -> tuple[Array, Array]:
+    """Each column's least and greatest value, or NaN, from one pass through memory."""
+    step = max(64, 2**18 // matrix.shape[1])
+    bands = [matrix[start : start + step] for start in range(0, len(matrix), step)]
+    lowest, highest = zip(*((band.min(axis=0), band.max(axis=0)) for band in bands), strict=True)
+    return np.min(lowest, axis=0), np.max(highest, axis=0)
+
+
+def _fill_dense(features: Features, matrix: Array, reading: Reading) -> Filled:
+    gaps = np.isnan(matrix)
+    if reading.missing == "error":
+        raise _missing(features.place(*map(int, np.unravel_index(gaps.argmax(), gaps.shape))))
+    measured = ~gaps.all(axis=1)
+    kept = 2 * gaps[measured].sum(axis=0) <= measured.sum()
+    if not kept.any():
+        kept = ~gaps.all(axis=0)
+    gaps = gaps[:, kept]
+    placed = ~(gaps.any(axis=1) if reading.missing == "drop" else gaps.all(axis=1))
+    if not measured.any() or not placed.any():
+        raise TsneError(
+            f"{features.table.name}: every row has missing values",
+            "Check --missing and --na-values, or choose other --columns.",
+        )
+    matrix, gaps = matrix[np.ix_(placed, kept)], gaps[placed]
+    for column in np.flatnonzero(gaps.any(axis=0)):
+        values, absent = matrix[:, column], gaps[:, column]
+        values[absent] = np.median(values[~absent])
+    left_out = [features.columns[index] for index in np.flatnonzero(~kept)]
+    notes = _notes(int(gaps.sum()), "their column's median", placed, reading)
+    if left_out:
+        notes.append(f"left out as mostly missing: {listed([c.name for c in left_out])}")
+    return Filled(matrix, placed, left_out, notes)
+
+
+def _fill_sparse(features: Features, codes: list[float], reading: Reading) -> Filled:
+    matrix = features.matrix
+    assert not isinstance(matrix, np.ndarray)
+    placed = np.ones(matrix.shape[0], bool)
+    gaps = np.flatnonzero(~np.isfinite(matrix.data) | np.isin(matrix.data, codes))
+    if not gaps.size:
+        return Filled(matrix, placed, [], [])
+    rows = np.searchsorted(matrix.indptr, gaps, side="right") - 1
+    for gap in np.flatnonzero(np.isinf(matrix.data[gaps]))[:1]:
+        raise _infinite(features.place(rows[gap], matrix.indices[gaps[gap]]))
+    if reading.missing == "error":
+        raise _missing(features.place(rows[0], matrix.indices[gaps[0]]))
+    matrix.data[gaps] = 0
+    if reading.missing == "impute":
+        return Filled(matrix, placed, [], _notes(gaps.size, "zero", placed, reading))
+    placed[rows] = False
+    return Filled(matrix[placed], placed, [], _notes(0, "", placed, reading))
+
+
+def _notes(imputed: int, filling: str, placed: NDArray[np.bool_], reading: Reading) -> list[str]:
+    notes = [f"imputed {counted(imputed, 'missing value')} with {filling}"] if imputed else []
+    if unplaced := int((~placed).sum()):
+        why = "missing values" if reading.missing == "drop" else "no measurement"
+        notes.append(f"no coordinates for {counted(unplaced, 'row')} with {why}")
+    return notes
+
+
+def _refuse_codes(features: Features, matrix: Array, lowest: Array, highest: Array) -> None:
+    """A number such as -999 may be a measurement or stand for none, and only the user knows."""
+    for extremes in (lowest, highest):
+        suspects = [value for value in np.unique(extremes) if CODE.fullmatch(f"{value:.7g}")]
+        for column in np.flatnonzero(np.isin(extremes, suspects)):
+            values, code = matrix[:, column], extremes[column]
+            if _stands_apart(values, code):
+                hits = np.flatnonzero(values == code)
+                raise TsneError(
+                    f"{features.place(hits[0], column)}: {code:.7g} occurs {hits.size:,} times, far "
+                    "outside the other values, as a code for a missing value would",
+                    f"Add --na-values={code:.7g} if it is one, or --na-values none if it is real.",
+                )
+
+
+def _stands_apart(values: Array, code: float) -> bool:
+    is_code = values == code
+    if is_code.sum() < 2:
+        return False
+    others = values[~is_code & ~np.isnan(values)].astype(np.float64)
+    if np.unique(others[:5000]).size < (
+        2 if abs(code) >= 999 or code <= -99 else FEWEST_ORDINARY_VALUES
+    ):
+        return False
+    low, high = others.min(), others.max()
+    if code > high:
+        # A pixel or a count that is mostly zero may well peak at 99.
+        return bool(code - high > 2 * (high - low) and (code > 255 or np.median(others) != 0))
+    return bool(low - code > 2 * (high - low) or (code <= -99 and low - code > -code / 2))
+
+
+def _infinite(place: str) -> TsneError:
+    hint = "Fix the cell, or add --na-values=inf,-inf to treat it as missing."
+    return TsneError(f"{place}: the value is infinite", hint)
+
+
+def _missing(place: str) -> TsneError:
+    return TsneError(f"{place}: the value is missing", "Use --missing impute or --missing drop.")

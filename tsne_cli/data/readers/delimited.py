@@ -1,0 +1,104 @@
+"""Delimited text: CSV, TSV and their kin, and the text formats of word2vec and GloVe."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from tsne_cli.data.readers.dialect import (
+    DELIMITER_NAMES,
+    SPACES,
+    Dialect,
+    Row,
+    as_utf8,
+    guess_dialect,
+    lines_of,
+    typed_delimiter,
+)
+from tsne_cli.data.readers.grid import Grid, survey
+from tsne_cli.data.source import Source
+from tsne_cli.data.table import Table
+from tsne_cli.errors import TsneError
+from tsne_cli.settings import Reading, Settings
+
+SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n])"?[,;\t]*[\r\n]', re.IGNORECASE)
+COUNT_LINE = re.compile(rb"(\d+) (\d+) *\r?\n([^\n]*)")
+# Below this size Python has read the file before pyarrow is imported.
+ARROW_FROM_BYTES = 400_000
+FEWEST_GLOVE_COLUMNS = 20
+
+
+def read_delimited(source: Source, settings: Settings) -> Table:
+    name, reading = source.name, settings.reading
+    content = as_utf8(name, source.read(), reading.encoding)
+    skipped = reading.skip_lines or 0
+    delimiter = None if reading.delimiter is None else typed_delimiter(reading.delimiter)
+    if not skipped and (declared := SEPARATOR_LINE.match(content)):
+        skipped, delimiter = 1, delimiter or declared[1].decode()
+    counts = COUNT_LINE.match(content)
+    if counts and not skipped and len(counts[3].split()) == int(counts[2]) + 1:
+        table = _read_word_vectors(name, "word2vec text", content, 1, reading)
+        if table.rows < int(counts[1]):
+            raise TsneError(
+                f"{name} is truncated: it announces {int(counts[1]):,} words and has {table.rows:,}",
+                "Copy it again, or read what is there with --skip-lines 1.",
+            )
+        return table
+    dialect = guess_dialect(content, skipped, delimiter, narrow=settings.columns.labels == name)
+    grid = _survey(name, content, dialect, skipped, reading)
+    if dialect.delimiter == SPACES and _is_glove(grid):
+        return _read_word_vectors(name, "GloVe text", content, skipped, reading)
+    separated = DELIMITER_NAMES.get(dialect.delimiter, repr(dialect.delimiter))
+    description = {",": "CSV", "\t": "TSV", ";": "CSV, semicolons"}.get(dialect.delimiter)
+    if grid.layout.width == 1:
+        description = "text, one column"
+    return _read(grid, description or f"text, {separated}", content, dialect)
+
+
+def _survey(name: str, content: bytes, dialect: Dialect, skipped: int, reading: Reading) -> Grid:
+    def walk() -> Iterator[Row]:
+        return dialect.split(name, islice(lines_of(content), skipped, None), skipped + 1)
+
+    return survey(name, walk, reading, dialect.delimiter)
+
+
+def _read(grid: Grid, description: str, content: bytes, dialect: Dialect) -> Table:
+    body = None
+    if len(content) >= ARROW_FROM_BYTES:
+        from tsne_cli.data.readers.arrow_text import read_regular
+
+        body = read_regular(grid, content, dialect)
+    return grid.table(description, body or grid.read())
+
+
+def _is_glove(grid: Grid) -> bool:
+    layout = grid.layout
+    return (
+        layout.header is None
+        and layout.width > FEWEST_GLOVE_COLUMNS
+        and layout.numeric == list(range(1, layout.width))
+        and len({cells[0] for cells in grid.sample}) == len(grid.sample)
+        and all("." in "".join(cells[-3:]) for cells in grid.sample)
+    )
+
+
+def _read_word_vectors(
+    name: str, description: str, content: bytes, skipped: int, reading: Reading
+) -> Table:
+    """A word and its numbers on each line. The word is anything: a quote, a number, # or NA."""
+    dialect = Dialect(SPACES, quoting=False)
+    grid = _survey(name, content, dialect, skipped, replace(reading, header=False))
+    width, plain_walk = grid.layout.width, grid.walk
+
+    def walk() -> Iterator[Row]:
+        # A few of GloVe's words hold spaces, or are one.
+        for line, cells in plain_walk():
+            whole = len(cells) <= width
+            yield line, cells if whole else [" ".join(cells[: 1 - width]), *cells[1 - width :]]
+
+    layout = replace(grid.layout, first_line=skipped + 1, numeric=list(range(1, width)), skipped=0)
+    table = _read(replace(grid, walk=walk, layout=layout), description, content, dialect)
+    word, *vector = table.columns
+    columns = [replace(word, name="word", origin="names", named=True)]
+    columns += [replace(column, origin="matrix") for column in vector]
+    return replace(table, description=description, columns=columns, kind="embedding")

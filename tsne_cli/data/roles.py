@@ -1,0 +1,134 @@
+"""Each column's role: what the user said, and for the rest what the rules say."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tsne_cli.data.cells import Notation
+from tsne_cli.data.dataset import ColumnRole
+from tsne_cli.data.rules import FEATURE, WIDE, Profile, Verdict, judge_columns
+from tsne_cli.data.selection import find_column, find_columns
+from tsne_cli.data.table import Column, Table, spread_sample
+from tsne_cli.data.wording import listed, quoted
+from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.settings import Columns
+
+OTHER_LABEL = "another possible label"
+
+
+def assign_roles(
+    table: Table, sidecar: Sequence[Column], chosen: Columns, notation: Notation
+) -> dict[Column, Verdict]:
+    """A verdict for each column, of which one at most is the label."""
+    if chosen.label is not None and chosen.no_label:
+        raise UsageError("--label and --no-label contradict each other", "Give one of them.")
+    label = None if chosen.label is None else _find_label(table, sidecar, chosen.label)
+    is_own = label is not None and label not in sidecar
+    verdicts = judge_columns(table, notation, label_given=is_own)
+    if len(sidecar) == 1 and verdicts[sidecar[0]].role == "carried":
+        verdicts[sidecar[0]] = Verdict("label", "from --labels", 1)
+    if chosen.columns is not None:
+        _keep_only(table, verdicts, chosen.columns)
+    if chosen.exclude is not None:
+        excluded = find_columns(table.columns, chosen.exclude, "--exclude")
+        verdicts |= dict.fromkeys(excluded, Verdict("carried", "--exclude"))
+    if chosen.id is not None:
+        verdicts[find_column(table.columns, chosen.id, "--id")] = Verdict("id", "--id")
+    candidates = [column for column, verdict in verdicts.items() if verdict.role == "label"]
+    if label is not None:
+        verdicts[label] = Verdict("label", "--label")
+    elif candidates and not chosen.no_label:
+        last = table.columns[-1]
+        label = max(candidates, key=lambda c: (c in sidecar, verdicts[c].rank, c is last))
+    verdicts |= {c: Verdict("carried", OTHER_LABEL) for c in candidates if c is not label}
+    if chosen.columns is None and (classes := label or next(iter(candidates), None)):
+        verdicts |= _recodings(table, verdicts, classes, notation)
+    _require_features(table, verdicts)
+    return verdicts
+
+
+def describe_role(column: Column, verdict: Verdict) -> ColumnRole:
+    if verdict.role == "feature":
+        flag = "--exclude"
+    elif verdict.role == "label":
+        flag = "--label, --no-label"
+    elif verdict.reason == OTHER_LABEL or not column.is_numeric or column.origin == "metadata":
+        flag = "--label"
+    else:
+        flag = "--columns"
+    return ColumnRole(column.name, verdict.role, verdict.reason, flag)
+
+
+def role_notes(verdicts: dict[Column, Verdict]) -> list[str]:
+    others = [shlex.quote(c.name) for c, v in verdicts.items() if v.reason == OTHER_LABEL]
+    mixed = [c.name for c, v in verdicts.items() if c.unreadable and v.role in ("carried", "label")]
+    notes = [f"other possible labels, for --label: {listed(others)}"] if others else []
+    return notes + (
+        [f"read as text, since many cells are no numbers: {listed(mixed)}"] if mixed else []
+    )
+
+
+def _find_label(table: Table, sidecar: Sequence[Column], typed: str) -> Column:
+    """With --labels, a name or number counts in that file first."""
+    try:
+        return find_column(sidecar or table.columns, typed, "--label")
+    except UsageError:
+        return find_column(table.columns, typed, "--label")
+
+
+def _keep_only(table: Table, verdicts: dict[Column, Verdict], typed: str) -> None:
+    wanted = find_columns(table.columns, typed, "--columns")
+    for column, verdict in verdicts.items():
+        if column in wanted and column.is_numeric:
+            verdicts[column] = Verdict("feature", "--columns")
+        elif wanted.get(column):
+            cells = column.as_text()
+            row = next((row for row, cell in enumerate(cells) if Notation().read(cell) is None), 0)
+            raise TsneError(
+                f"{table.place(row, column)}: {quoted(str(cells[row]))} is not a number",
+                "Only numeric columns can be features: take it out of --columns.",
+            )
+        elif verdict.role == "feature":
+            # The thousands of genes that were not chosen would bury the output.
+            is_bulk = column.origin == "matrix" and len(table.columns) > WIDE
+            verdicts[column] = Verdict("ignored" if is_bulk else "carried", "not in --columns")
+
+
+def _recodings(
+    table: Table, verdicts: dict[Column, Verdict], label: Column, notation: Notation
+) -> dict[Column, Verdict]:
+    """The features that are only the label again, in numbers."""
+    features = [c for c, verdict in verdicts.items() if verdict is FEATURE and c.origin == "table"]
+    if not 1 < len(features) <= WIDE or table.rows < 20:
+        return {}
+    rows = spread_sample(table.rows, 2000)
+    label = label if label.slot is None else replace(label, numbers=table.numbers(label))
+    classes = label.take(rows).as_text().tolist()
+    codes = [c for c in features if Profile(c.take(rows), notation).is_code]
+    same = [
+        column
+        for column in codes
+        if len(set(zip(classes, table.numbers(column)[rows].tolist(), strict=True)))
+        == len(set(classes))
+        == np.unique(table.numbers(column)[rows]).size
+    ]
+    # Where every column follows the label, as among a few repeated rows, they are the data.
+    is_exception = 2 * len(same) < len(features)
+    return dict.fromkeys(same if is_exception else (), Verdict("carried", "the label as a number"))
+
+
+def _require_features(table: Table, verdicts: dict[Column, Verdict]) -> None:
+    if any(verdict.role == "feature" for verdict in verdicts.values()):
+        return
+    numeric = [f"{c.name} ({v.reason})" for c, v in verdicts.items() if c.is_numeric]
+    if numeric:
+        raise TsneError(
+            f"{table.name} has no numeric column left to embed: {listed(numeric)}",
+            "Choose the features with --columns.",
+        )
+    raise TsneError(
+        f"{table.name} has no numeric column (read as {table.description})",
+        "If it holds numbers, check --delimiter, --decimal and --skip-lines.",
+    )

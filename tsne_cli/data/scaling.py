@@ -1,0 +1,92 @@
+"""Each column's centre and scale, measured so that a few wild cells cannot set them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tsne_cli.data.table import Array
+
+TAIL = 0.05
+# A normal column's fences stand 18 standard deviations from its mean.
+FENCE_SPANS = 5
+ISLAND_GAP = 50
+MOST_ISLANDS = 100
+# float32 resolves a thousandth of a unit out to here.
+FLOAT32_REACH = 1e4
+FARTHEST = 1e15
+CELLS_PER_BAND = 2**18
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """(x - offset) / scale for each column."""
+
+    offset: Array
+    scale: Array
+    reach: float
+    """The largest magnitude that the fitted data takes after scaling."""
+
+    def apply(self, matrix: Array) -> Array:
+        scaled = np.empty(matrix.shape, np.float32 if self.reach < FLOAT32_REACH else np.float64)
+        step = max(1, CELLS_PER_BAND // matrix.shape[1])
+        with np.errstate(over="ignore"):
+            for start in range(0, len(matrix), step):
+                band = (matrix[start : start + step] - self.offset) / self.scale
+                scaled[start : start + step] = np.clip(band, -FARTHEST, FARTHEST, out=band)
+        return scaled
+
+
+def fit_scaling(matrix: Array, method: Literal["standard", "minmax"]) -> Scaling:
+    offset, scale, reach = np.zeros(matrix.shape[1]), np.ones(matrix.shape[1]), 0.0
+    for start in range(0, matrix.shape[1], 16):
+        columns = np.array(matrix[:, start : start + 16].T, order="C")
+        columns.sort(axis=1)
+        for index, values in enumerate(columns, start):
+            bulk = without_wild(values.astype(np.float64))
+            closed = without_gulfs(bulk)
+            offset[index] = bulk[0] + (bulk - bulk[0]).mean() * (method == "standard")
+            scale[index] = (deviation(closed) if method == "standard" else np.ptp(closed)) or 1
+            ends = (abs(float(end) - float(offset[index])) for end in values[[0, -1]])
+            reach = max(reach, max(ends) / float(scale[index]))
+    return Scaling(offset, scale, reach)
+
+
+def without_wild(ordered: Array) -> Array:
+    """A sorted column less the cells that lie far beyond the range of the rest."""
+    skipped = max(1, int(TAIL * len(ordered)))
+    if len(ordered) < 5:
+        return ordered
+    low, high = ordered[skipped], ordered[-1 - skipped]
+    if low == high:
+        # A rare flag or count: its few other values say how far is far.
+        rare = np.abs(ordered[ordered != low] - low)
+        reach = 2 * FENCE_SPANS * np.median(rare) if rare.size else 0
+    else:
+        reach = FENCE_SPANS * (high - low) * (1 if len(ordered) >= 20 else 10)
+    return ordered[
+        np.searchsorted(ordered, low - reach) : np.searchsorted(ordered, high + reach, "right")
+    ]
+
+
+def without_gulfs(ordered: Array) -> Array:
+    """A sorted column with the gaps between far islands closed, so that their insides set its scale."""
+    gaps = np.diff(ordered)
+    span = ordered[-1] - ordered[0]
+    if not span or gaps.max() < span / MOST_ISLANDS * 0.9:
+        return ordered
+    ascending = np.sort(gaps[gaps > 0])
+    smaller = np.cumsum(ascending)[:-1]
+    # Gulfs are the few gaps that each dwarf all the ordinary ones put together.
+    is_cut = ascending[1:] > ISLAND_GAP * smaller
+    is_cut[: max(len(ascending) // 2, len(ascending) - MOST_ISLANDS, 4)] = False
+    if not is_cut.any():
+        return ordered
+    gaps[gaps >= ascending[1:][is_cut][0]] = 0
+    return np.concatenate([[0], np.cumsum(gaps)])
+
+
+def deviation(values: Array) -> float:
+    """The standard deviation, without squaring anything huge or tiny."""
+    span = float(np.ptp(values))
+    return span * float(((values - values[0]) / span).std()) if span else 0

@@ -1,0 +1,140 @@
+"""Tables that are not simply rows by features: vectors in cells, genes by cells, distances."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tsne_cli.data import names
+from tsne_cli.data.missing import check_readable
+from tsne_cli.data.source import choose_key, other_keys
+from tsne_cli.data.table import Array, Column, Matrix, Table, dense, matrix_table, text_array
+from tsne_cli.errors import TsneError
+from tsne_cli.settings import Settings
+
+SYMMETRY_TOLERANCE = 1e-4
+FEWEST_VECTOR_ENTRIES = 5
+
+
+def unpack_vectors(table: Table, settings: Settings) -> Table:
+    """Make the features of a column of lists; the other columns then stand beside them."""
+    lists = {c.name: c.vectors for c in table.columns if c.vectors is not None}
+    if not lists:
+        return table
+    longest = max(lists, key=lambda name: lists[name].shape[1])
+    asked = [name for name in (settings.columns.columns, settings.reading.key) if name in lists]
+    chosen = choose_key(table.name, next(iter(asked), None), list(lists), longest)
+    vectors = lists[chosen]
+    others = [column for column in table.columns if column.name != chosen]
+    # A pair such as (latitude, longitude) is no reason to set the measurements aside.
+    if (
+        vectors.shape[1] < min(FEWEST_VECTOR_ENTRIES, sum(c.is_numeric for c in others))
+        and not asked
+    ):
+        return replace(table, columns=[_as_text(column) for column in table.columns])
+    beside = [replace(_as_text(column), origin="metadata") for column in table.detach(others)]
+    unpacked = matrix_table(
+        table.name,
+        f"{table.description}, lists in {chosen}",
+        vectors,
+        feature_names=[f"{chosen}_{entry + 1}" for entry in range(vectors.shape[1])],
+    )
+    position = [column.name for column in table.columns].index(chosen)
+    features = [replace(column, aliases=(chosen,)) for column in unpacked.columns]
+    return replace(
+        unpacked,
+        columns=beside[:position] + features + beside[position:],
+        notes=table.notes + other_keys(chosen, list(lists)),
+        line_of=table.line_of,
+    )
+
+
+def _as_text(column: Column) -> Column:
+    if column.vectors is None or column.text is not None:
+        return replace(column, vectors=None)
+    return replace(column, vectors=None, text=text_array(list(map(str, column.vectors.tolist()))))
+
+
+def orient(table: Table, transpose: bool | None) -> Table:
+    """Swap rows and columns when asked to, or when the header holds cell barcodes."""
+    measured = [c for c in table.columns if c.is_numeric and c.origin in ("table", "matrix")]
+    sample = [column.name for column in measured[-20:]]
+    barcodes = 2 * sum(bool(names.BARCODE.search(name)) for name in sample) > len(sample)
+    if not (barcodes if transpose is None else transpose) or not measured:
+        return table
+    first = table.columns[0]
+    is_index = first.origin == "table" and len(measured) > 1 and measured[-1].named
+    if is_index and first is measured[0] and (not first.named or names.is_id_name(first.name)):
+        measured = measured[1:]
+    if barcodes:
+        measured = [column for column in measured if names.BARCODE.search(column.name)]
+    check_readable(table, measured)
+    taken = set(measured)
+    row_names = table.detach([column for column in table.columns if column not in taken][:1])
+    header = text_array([column.name for column in measured])
+    matrix = table.gather(measured).T
+    turned = matrix_table(
+        table.name,
+        f"{table.description}, transposed",
+        matrix if isinstance(matrix, np.ndarray) else matrix.tocsr(),
+        feature_names=row_names[0].as_text().tolist() if row_names else None,
+        beside=[Column("barcode" if barcodes else "name", "names", text=header)]
+        * measured[0].named,
+        kind="counts" if barcodes else table.kind,
+    )
+    note = "the header holds cell barcodes, so rows and columns were swapped (--no-transpose)"
+    return replace(turned, notes=table.notes + [note] * (transpose is None))
+
+
+def find_distances(table: Table) -> Table | None:
+    """The table with its square block marked as one matrix, if that holds distances."""
+    numeric = [c for c in table.columns if c.is_numeric and c.origin in ("table", "matrix")]
+    spare = len(numeric) - table.rows
+    if not 0 <= spare <= 2 or table.rows < 3:
+        return None
+    for start in range(spare, -1, -1):
+        square = numeric[start : start + table.rows]
+        matrix = table.gather(square)
+        if isinstance(matrix, np.ndarray) and _fault(matrix) is None and _mostly_positive(matrix):
+            inside = set(square)
+            columns = [
+                replace(column, origin="matrix" if column in inside else "metadata")
+                if column.origin == "table"
+                else column
+                for column in table.columns
+            ]
+            return replace(table, columns=columns)
+    return None
+
+
+def as_distances(name: str, matrix: Matrix) -> Array:
+    """The features, checked as the distance matrix that the user says they are."""
+    fault = _fault(matrix) if isinstance(matrix, np.ndarray) else "it is sparse"
+    if fault:
+        raise TsneError(
+            f"{name} is no distance matrix: {fault}",
+            "Leave out --metric precomputed to embed its rows as features.",
+        )
+    return dense(matrix)
+
+
+def _mostly_positive(matrix: Array) -> bool:
+    """Repeated items are 0 apart, but a graph's adjacency matrix is mostly zeros."""
+    return 2 * np.count_nonzero(matrix) > matrix.size
+
+
+def _fault(matrix: Array) -> str | None:
+    rows, columns = matrix.shape
+    if rows != columns:
+        return f"it has {rows:,} rows and {columns:,} numeric columns"
+    if not np.isfinite(largest := matrix.max()):
+        return "some distances are missing or infinite"
+    tolerance = SYMMETRY_TOLERANCE * largest
+    if np.abs(matrix.diagonal()).max() > tolerance:
+        return "its diagonal is not zero"
+    if matrix.min() < -tolerance * SYMMETRY_TOLERANCE:
+        return "some values are negative"
+    for start in range(0, rows, 256):
+        band = slice(start, start + 256)
+        if np.abs(matrix[band] - matrix[:, band].T).max() > tolerance:
+            return "it is not symmetric"
+    return None

@@ -1,0 +1,205 @@
+"""The one shape that every reader gives: named columns over a block of numbers."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsne_cli.errors import TsneError
+from tsne_cli.memory import require_memory
+from tsne_cli.settings import Format
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = "Array | csr_array[Any, tuple[int, int]]"
+
+Kind = Literal["counts", "flow", "mass", "embedding", "pixels"]
+"""What a file says that its numbers are, where it says so."""
+
+Origin = Literal["table", "matrix", "names", "metadata"]
+"""A `table` column's role is worked out. `matrix` columns are features, and `names` name the
+rows. `metadata` stands beside a matrix: it may be a label or an id, but is no feature."""
+
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 2_000_000
+BYTES_PER_COLUMN = 500
+SMALLER_HINT = "Use a smaller file, or a machine with more memory."
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Column:
+    """One column, as numbers (NaN where missing), as text, or as both."""
+
+    name: str
+    origin: Origin = "table"
+    numbers: Array | None = None
+    text: Array | None = None
+    vectors: Array | None = None
+    """A list of numbers for each row, until `shapes.unpack_vectors` makes columns of them."""
+    slot: int | None = None
+    """Its place in `Table.block`, if it has one."""
+    unreadable: tuple[int, ...] = ()
+    """The rows whose cells are neither numbers nor missing."""
+    named: bool = True
+    zero_padded: bool = False
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.numbers is not None or self.slot is not None
+
+    def take(self, rows: NDArray[np.intp] | slice) -> "Column":
+        """The same column, with these rows only and apart from any block."""
+        numbers, text = (None if part is None else part[rows] for part in (self.numbers, self.text))
+        return replace(self, numbers=numbers, text=text, slot=None, unreadable=())
+
+    def as_text(self) -> Array:
+        if self.text is not None:
+            return self.text
+        assert self.numbers is not None
+        return numbers_as_text(self.numbers)
+
+
+@dataclass(frozen=True)
+class Original:
+    """An input that can be written again with the map added."""
+
+    format: Format
+    rows: int
+    copy: Callable[[BinaryIO, NDArray[np.float32]], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """What a file holds, before any column has a role."""
+
+    name: str
+    description: str
+    rows: int
+    columns: list[Column]
+    block: "Matrix | None" = None
+    """Numeric columns side by side, so that they can become the features without a copy."""
+    kind: Kind | None = None
+    notes: list[str] = field(default_factory=list)
+    retype: Callable[[Sequence[int]], list[Array]] | None = None
+    """Reads slots of the block again, as they were typed."""
+    line_of: Callable[[int], int] | None = None
+    decimal: str = "."
+    original: Original | None = None
+
+    def place(self, row: int, column: Column) -> str:
+        """Where a cell is, for an error message."""
+        where = f"line {self.line_of(row)}" if self.line_of else f"row {row + 1}"
+        return f"{self.name}, {where}, column {column.name!r}"
+
+    def detach(self, columns: Sequence[Column]) -> list[Column]:
+        """These columns with their own cells, as typed, so that the block can be let go."""
+        slots = [c.slot for c in columns if c.slot is not None and c.text is None]
+        typed = dict(zip(slots, self.retype(slots), strict=True)) if self.retype and slots else {}
+        return [
+            column
+            if column.slot is None
+            else replace(
+                column,
+                numbers=self.numbers(column).copy(),
+                text=typed.get(column.slot, column.text),
+                slot=None,
+            )
+            for column in columns
+        ]
+
+    def numbers(self, column: Column) -> Array:
+        if column.numbers is not None:
+            return column.numbers
+        assert self.block is not None and column.slot is not None
+        return dense(self.block[:, column.slot : column.slot + 1]).ravel()
+
+    def gather(self, columns: Sequence[Column]) -> Matrix:
+        """Numeric columns as one matrix: a view, where they already stand side by side."""
+        slots = [column.slot for column in columns if column.slot is not None]
+        if self.block is not None and len(slots) == len(columns):
+            if slots == list(range(self.block.shape[1])):
+                return self.block
+            if slots == list(range(slots[0], slots[-1] + 1)):
+                return self.block[:, slots[0] : slots[-1] + 1]
+            return self.block[:, slots]
+        check_shape(self.name, self.rows, len(columns))
+        return as_floats(np.stack([self.numbers(column) for column in columns]).T)
+
+
+def check_shape(name: str, rows: int, columns: int, needed: float | None = None) -> None:
+    """Refuse a shape past the limits or the memory, before anything is allocated for it."""
+    if rows > MAX_ROWS or columns > MAX_COLUMNS:
+        raise TsneError(
+            f"{name} claims {rows:,} rows and {columns:,} columns",
+            f"The limits are {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns.",
+        )
+    cells = 8 * rows * columns if needed is None else needed
+    purpose = f"Reading {name} ({rows:,} × {columns:,})"
+    require_memory(cells + BYTES_PER_COLUMN * columns, purpose, SMALLER_HINT)
+
+
+def matrix_table(
+    name: str,
+    description: str,
+    matrix: Matrix,
+    *,
+    feature_names: Sequence[str] | None = None,
+    beside: Sequence[Column] = (),
+    kind: Kind | None = None,
+) -> Table:
+    """A table whose features are a whole matrix, followed by the columns `beside` it."""
+    rows, width = matrix.shape
+    names = unique_names([""] * width if feature_names is None else feature_names)
+    named = feature_names is not None
+    features = [Column(name, "matrix", slot=slot, named=named) for slot, name in enumerate(names)]
+    return Table(name, description, rows, [*features, *beside], matrix, kind)
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Names with the blanks filled in by position, and the repeats numbered."""
+    copies: dict[str, int] = {}
+    for position, typed in enumerate(names, start=1):
+        name = stem = typed.strip() or f"column_{position}"
+        while name in copies:
+            copies[stem] += 1
+            name = f"{stem}_{copies[stem]}"
+        copies[name] = 1
+    return list(copies)
+
+
+def as_floats(values: Array) -> Array:
+    """Any real array as native float32 where that loses nothing, and otherwise as float64."""
+    narrow = np.can_cast(values.dtype, np.float32)
+    if not narrow and values.dtype.kind in "iu" and values.size:
+        narrow = max(-int(values.min()), int(values.max())) <= 2**24
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32 if narrow else np.float64, copy=False)
+
+
+def dense(matrix: Matrix) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def text_array(cells: Sequence[str]) -> Array:
+    """Strings as objects: NumPy's own strings would all be as wide as the longest."""
+    return np.array(cells, dtype=object)
+
+
+def numbers_as_text(numbers: Array) -> Array:
+    """The shortest text for each number: whole ones without a point, missing ones empty."""
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    words = ["" if word == "nan" else word.removesuffix(".0") for word in map(str, distinct)]
+    return np.array(words, dtype=str)[codes]
+
+
+def spread_sample(count: int, most: int) -> NDArray[np.intp]:
+    """Up to `most` positions out of `count`, in order, spread with no period of their own."""
+    if count <= most:
+        return np.arange(count)
+    golden_ratio = (5**0.5 - 1) / 2
+    return np.unique((np.arange(most) * golden_ratio % 1 * count).astype(np.intp))
