@@ -8,7 +8,8 @@ import numpy as np
 
 from tsne_cli.data.cells import Notation
 from tsne_cli.data.dataset import ColumnRole
-from tsne_cli.data.rules import FEATURE, WIDE, Profile, Verdict, judge_columns
+from tsne_cli.data.profile import Profile
+from tsne_cli.data.rules import FEATURE, WIDE, Verdict, judge_columns
 from tsne_cli.data.selection import find_column, find_columns
 from tsne_cli.data.table import Column, Table, spread_sample
 from tsne_cli.data.wording import listed, quoted

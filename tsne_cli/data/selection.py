@@ -98,7 +98,7 @@ def _glob(columns: Sequence[Column], item: str) -> list[Column]:
     return [
         column
         for column in columns
-        if any(fnmatchcase(name.casefold(), pattern) for name in (column.name, *column.aliases))
+        if any(fnmatchcase(name.casefold(), pattern) for name in column.spellings)
     ]
 
 
@@ -106,5 +106,5 @@ def _unknown(columns: Sequence[Column], typed: str, flag: str) -> UsageError:
     if re.fullmatch(r"[\d\s:-]+", typed):
         hint = f"Columns are numbered from 1 to {len(columns):,}."
     else:
-        hint = closest(typed, [name for c in columns for name in (c.name, *c.aliases)])
+        hint = closest(typed, [name for c in columns for name in c.spellings])
     return UsageError(f"{flag}: there is no column {typed.strip()!r}", hint)

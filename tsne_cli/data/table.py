@@ -52,6 +52,10 @@ class Column:
     def is_numeric(self) -> bool:
         return self.numbers is not None or self.slot is not None
 
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return (self.name, *self.aliases)
+
     def take(self, rows: NDArray[np.intp] | slice) -> "Column":
         """The same column, with these rows only and apart from any block."""
         numbers, text = (None if part is None else part[rows] for part in (self.numbers, self.text))
@@ -69,8 +73,8 @@ class Original:
     """An input that can be written again with the map added."""
 
     format: Format
-    rows: int
-    copy: Callable[[BinaryIO, NDArray[np.float32]], None]
+    copy: Callable[[BinaryIO, NDArray[np.float32], NDArray[np.intp] | None], None]
+    """Takes the output, the coordinates, and the rows that they belong to, if not all."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,9 +56,7 @@ def write_embedding(
     elif format == "parquet":
         _write_parquet(stream, _columns(dataset, coordinates))
     elif dataset.original is not None:
-        whole = np.full((dataset.original.rows, coordinates.shape[1]), np.nan, np.float32)
-        whole[slice(None) if dataset.chosen is None else dataset.chosen] = coordinates
-        dataset.original.copy(stream, whole)
+        dataset.original.copy(stream, coordinates, dataset.chosen)
 
 
 def inert(cell: str) -> str:

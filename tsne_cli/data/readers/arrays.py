@@ -2,6 +2,7 @@
 
 import math
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
@@ -58,22 +59,34 @@ def read_npz(source: Source, settings: Settings) -> Table:
         headers = {key: header(key) for key in keys}
         if {"format", "shape", "data"} <= headers.keys():
             return _read_sparse(source, {key: array(key) for key in keys})
-        chosen = choose_key(source.name, settings.reading.key, keys, _likeliest(headers))
-        table = array_table(source.name, f"NPZ, array {chosen}", array(chosen))
-        # Of x_train, y_train, x_test and y_test, only the one with the same ending belongs.
-        endings = {key: key.partition("_")[2] for key in keys}
-        rivals = {endings[key] for key in keys if headers[key].is_matrix} - {endings[chosen], ""}
-        fitting = [
-            key
-            for key in keys
-            if headers[key].shape in ((table.rows,), (table.rows, 1))
-            and key != chosen
-            and endings[key] not in rivals
-        ]
-        pickled = [key for key in fitting if headers[key].dtype.hasobject]
-        beside = [
-            array_column(key, array(key), "metadata") for key in fitting if key not in pickled
-        ]
+        if not keys:
+            raise TsneError(f"{source.name} is an empty archive")
+        return bundle_table(source.name, "NPZ", headers, array, settings.reading.key)
+
+
+def bundle_table(
+    name: str,
+    description: str,
+    headers: dict[str, Header],
+    array: Callable[[str], Array],
+    typed_key: str | None,
+) -> Table:
+    """The likeliest of several named arrays, with those that have one value per row beside it."""
+    keys = list(headers)
+    chosen = choose_key(name, typed_key, keys, _likeliest(headers))
+    table = array_table(name, f"{description}, array {chosen}", array(chosen))
+    # Of x_train, y_train, x_test and y_test, only the one with the same ending belongs.
+    endings = {key: key.partition("_")[2] for key in keys}
+    rivals = {endings[key] for key in keys if headers[key].is_matrix} - {endings[chosen], ""}
+    fitting = [
+        key
+        for key in keys
+        if headers[key].shape in ((table.rows,), (table.rows, 1))
+        and key != chosen
+        and endings[key] not in rivals
+    ]
+    pickled = [key for key in fitting if headers[key].dtype.hasobject]
+    beside = [array_column(key, array(key), "metadata") for key in fitting if key not in pickled]
     notes = other_keys(chosen, [key for key in keys if headers[key].is_matrix])
     notes += [f"{key} is pickled, and was not opened" for key in pickled]
     return replace(table, columns=table.columns + beside, notes=notes)
@@ -105,8 +118,9 @@ def array_column(name: str, values: Array, origin: Origin = "table") -> Column:
     if values.dtype.kind in "biuf":
         native = np.uint8 if values.dtype.kind == "b" else values.dtype.newbyteorder("=")
         return Column(name, origin, numbers=values.astype(native, copy=False))
-    text = np.char.decode(values, "utf-8") if values.dtype.kind == "S" else values.astype(str)
-    return Column(name, origin, text=text)
+    if values.dtype.kind == "S":
+        values = np.char.decode(values, "utf-8")
+    return Column(name, origin, text=values if values.dtype.hasobject else values.astype(str))
 
 
 def as_csr(name: str, matrix: Any) -> Matrix:
@@ -141,7 +155,7 @@ def _likeliest(headers: dict[str, Header]) -> str:
         return (
             header.is_matrix,
             key.lower() in MATRIX_NAMES,
-            not names.label_rank(key),
+            not names.label_hint(key),
             math.prod(header.shape),
         )
 

@@ -158,16 +158,9 @@ def _name(cell: str) -> str:
 def _ends_with_totals(body: Body) -> bool:
     """Whether the last row is a spreadsheet's line of sums, which is no observation."""
     last = len(body.block) - 1
-    if last < 3:
-        return False
-    if any(
-        TOTAL.fullmatch(cells[-1].strip()) and cells[-1] != cells[-2]
-        for cells in body.text.values()
-    ):
-        return all(
-            cells[-1] not in cells[:-1]
-            for cells in body.text.values()
-            if TOTAL.fullmatch(cells[-1].strip())
-        )
-    flawed = [rows for rows in body.unreadable.values() if rows[-1] == last]
-    return bool(flawed) and bool(TOTAL.fullmatch(body.retype([0])[0][-1].strip()))
+    worded = list(body.text.values())
+    if any(rows[-1] == last for rows in body.unreadable.values()):
+        worded += body.retype([0])
+    return last > 2 and any(
+        TOTAL.fullmatch(cells[-1].strip()) and cells[-1] not in cells[:-1] for cells in worded
+    )

@@ -1,0 +1,64 @@
+"""The facts about a numeric column that the rules ask for, each worked out when first needed."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tsne_cli.data.cells import Notation
+from tsne_cli.data.table import Array, Column
+
+MOST_CODES = 50
+ROWS_SAMPLED = 5000
+
+
+class Profile:
+    def __init__(self, column: Column, notation: Notation) -> None:
+        assert column.numbers is not None
+        self.column, self.numbers, self.notation = column, column.numbers, notation
+
+    @cached_property
+    def values(self) -> Array:
+        """The numbers that are not missing."""
+        present = np.isfinite(self.numbers) & ~np.isin(self.numbers, self.notation.missing_codes)
+        return self.numbers if present.all() else self.numbers[present]
+
+    @cached_property
+    def distinct(self) -> Array:
+        return np.unique(self.values)
+
+    @cached_property
+    def whole(self) -> bool:
+        first = self.numbers[:100]
+        if (first[np.isfinite(first)] % 1).any():
+            return False
+        return self.values.size > 0 and not (self.distinct % 1).any()
+
+    @property
+    def lowest(self) -> float:
+        return float(self.distinct[0])
+
+    @property
+    def highest(self) -> float:
+        return float(self.distinct[-1])
+
+    @property
+    def span(self) -> float:
+        return self.highest - self.lowest if self.values.size else 0
+
+    @cached_property
+    def typical(self) -> float:
+        """The usual magnitude of a value."""
+        first = self.values[:ROWS_SAMPLED].astype(np.float64)
+        return float(np.median(np.abs(first))) if first.size else 0
+
+    @property
+    def is_code(self) -> bool:
+        """Whether it holds a few small whole numbers, each of them several times."""
+        if not self.whole:
+            return False
+        count = self.distinct.size
+        few = 2 <= count <= min(MOST_CODES, self.values.size / 2.5)
+        return few and self.span <= 2 * count and -1 <= self.lowest <= 3
+
+    def lies_within(self, low: float, high: float) -> bool:
+        return self.whole and low <= self.lowest and self.highest <= high
