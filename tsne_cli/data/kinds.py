@@ -49,6 +49,11 @@ class Survey:
         )
 
     @property
+    def tamed(self) -> Array:
+        """The sample with its wild cells pulled in."""
+        return np.asarray(np.clip(self.sample, self.lows, self.highs))
+
+    @property
     def are_naturals(self) -> bool:
         return bool((self.sample >= 0).all() and (self.sample % 1 == 0).all())
 
@@ -75,24 +80,21 @@ def choose_method(dataset: Dataset) -> tuple[Normalization, str]:
         return "none", f"{'pixels' if dataset.kind == 'pixels' else 'coordinates'} share one scale"
     survey = Survey.of(dataset)
     if not survey.spreads.size:
-        is_tiny = isinstance(dataset.features, np.ndarray)
-        return ("standard" if is_tiny else "none"), "nearly constant columns"
+        return "none", "nearly constant columns"
     if dataset.kind in ("flow", "mass"):
         if _is_raw_cytometry(survey, dataset.kind == "mass"):
             return "arcsinh", f"raw {dataset.kind} cytometry"
         return "none", "cytometry that is already transformed"
     if are_counts(dataset, survey):
         return "log", "raw counts"
-    if (
-        dataset.kind == "counts"
-        and survey.sample.min() >= 0
-        and survey.highs.max() > 5 * TRANSFORMED_REACH
-    ):
-        return "log", "expression on a linear scale"
     if dataset.kind == "counts":
+        if dataset.features.min() >= 0 and survey.highs.max() > 5 * TRANSFORMED_REACH:
+            return "log", "expression on a linear scale"
         return "none", "expression that is already transformed"
     if not isinstance(dataset.features, np.ndarray):
         return "none", "sparse values share one scale"
+    if _grow_together(survey):
+        return "l2", "measurements that grow together, so the map shows shape and not size"
     if reason := _shared_scale(dataset, survey):
         return "none", reason
     return "standard", "columns of mixed units"
@@ -114,41 +116,58 @@ def are_counts(dataset: Dataset, survey: Survey) -> bool:
 def _is_raw_cytometry(survey: Survey, is_mass: bool) -> bool:
     peak = np.quantile(survey.sample, 0.999, axis=0).max()
     # FlowJo exports transformed values as channel numbers, from 0 to 1023 or 4095.
-    are_channels = (
-        not is_mass
-        and survey.sample.min() >= 0
-        and survey.sample.max() <= (4096 if survey.are_naturals else 1024)
-    )
-    return bool(peak > TRANSFORMED_REACH and not are_channels)
+    last_channel = 4096 if survey.are_naturals else 1024
+    are_channels = survey.sample.min() >= 0 and survey.sample.max() <= last_channel
+    return bool(peak > TRANSFORMED_REACH and (is_mass or not are_channels))
+
+
+def _grow_together(survey: Survey) -> bool:
+    """Parts of one body: in proportion, on a smooth range of sizes that would hide their shapes."""
+    rows, width = survey.sample.shape
+    if not 4 <= width < WIDE or rows < 50 or survey.sample.min() <= 0:
+        return False
+    logs = np.log(survey.sample)
+    sizes, spreads = logs.mean(axis=1), logs.std(axis=0)
+    are_parts = np.ptp(logs.mean(axis=0)) > 0.3 and spreads.max() < 1.5 * spreads.min()
+    if not are_parts or _correlations(logs).min() < 0.85:
+        return False
+    is_smooth = np.diff(np.quantile(sizes, np.linspace(0.05, 0.95, 19))).max() < 0.5 * sizes.std()
+    # What is left without size must be more than noise, whose columns hardly correlate.
+    shapes = logs - sizes[:, None]
+    has_shapes = shapes.std() > 0.01 and np.abs(np.triu(_correlations(shapes), 1)).max() > 0.6
+    return bool(is_smooth and has_shapes)
 
 
 def _shared_scale(dataset: Dataset, survey: Survey) -> str | None:
+    """Why the columns look like one unit, if they do."""
     if all(map(names.COMPONENT.fullmatch, dataset.feature_names)) or _are_scores(survey):
         return "principal components share one scale"
     if survey.width >= 16 and survey.share_one_range:
-        return "the columns share one range, as pixels do"
+        return "the columns share one range"
     is_compressed = survey.sample.min() >= 0 and survey.highs.max() <= TRANSFORMED_REACH
     if survey.width >= FEWEST_GENES and is_compressed and survey.zeros > 0.3:
         return "values that are already transformed"
-    typical = np.median(survey.spreads)
-    if (
-        survey.width >= WIDE
-        and survey.spread_ratio(0.1) <= 4
-        and survey.spreads.max() <= 20 * typical
-    ):
-        return "the columns share one scale, as an embedding's do"
-    if survey.spread_ratio() <= 5:
-        return "the columns share one scale"
-    return None
+    if survey.width >= WIDE:
+        is_dwarfed = survey.spreads.max() > 20 * np.median(survey.spreads)
+        is_shared = survey.spread_ratio(trimmed=0.1) <= 4 and not is_dwarfed
+    else:
+        # A somewhat wider column may lead only if another bears it out: it could be noise.
+        ties = np.sort(np.abs(_correlations(survey.tamed)[survey.spreads.argmax()]))[:-1]
+        is_shared = survey.spread_ratio() <= (5 if ties.max(initial=0) > 0.8 else 1.5)
+    return "the columns share one scale" if is_shared else None
 
 
 def _are_scores(survey: Survey) -> bool:
     """Centred, uncorrelated and in order of spread, as principal components are."""
-    spreads = survey.spreads[:20]
-    if spreads.size < 3 or not spreads.all():
+    spreads, scores = survey.spreads[:20], survey.tamed[:, :20]
+    is_centred = (np.abs(scores.mean(axis=0)) < 0.25 * spreads).all()
+    is_ordered = (spreads[1:] < 1.2 * spreads[:-1]).all()
+    if spreads.size < 3 or not (is_centred and is_ordered):
         return False
-    scores = np.clip(survey.sample[:, :20], survey.lows[:20], survey.highs[:20]) / spreads
-    if np.abs(scores.mean(axis=0)).max() > 0.25 or (spreads[1:] > 1.2 * spreads[:-1]).any():
-        return False
-    correlations = np.einsum("ri,rj->ij", scores, scores) / len(scores)
-    return bool(np.abs(np.triu(correlations, 1)).max() < 0.3)
+    return bool(np.abs(np.triu(_correlations(scores), 1)).max() < 0.3)
+
+
+def _correlations(sample: Array) -> Array:
+    # einsum keeps clear of BLAS, whose sums depend on the number of threads.
+    scores = (sample - sample.mean(axis=0)) / [deviation(column) or 1 for column in sample.T]
+    return np.asarray(np.einsum("ri,rj->ij", scores, scores) / len(scores))

@@ -1,6 +1,5 @@
 """From a path to a dataset: read, orient, choose columns and rows, fill the gaps."""
 
-import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from tsne_cli.data.cells import Notation
 from tsne_cli.data.dataset import Dataset
+from tsne_cli.data.labels import read_classes
 from tsne_cli.data.missing import Features, Filled, check_readable, fill_missing
 from tsne_cli.data.readers import read_table
 from tsne_cli.data.roles import assign_roles, describe_role, role_notes
@@ -18,7 +18,6 @@ from tsne_cli.data.shapes import as_distances, find_distances, orient, unpack_ve
 from tsne_cli.data.sidecar import read_sidecar
 from tsne_cli.data.table import Column, Table
 from tsne_cli.errors import UsageError
-from tsne_cli.memory import require_memory
 from tsne_cli.settings import STANDARD_STREAM, Metric, Settings
 
 
@@ -43,11 +42,9 @@ def load(source: str, settings: Settings) -> Dataset:
 
     beside = [c for c, verdict in verdicts.items() if verdict.role not in ("feature", "ignored")]
     carried = [c if chosen is None else c.take(chosen) for c in table.detach(beside)]
-    label = next(
-        (c for c, own in zip(carried, beside, strict=True) if verdicts[own].role == "label"), None
-    )
-    labels, classes = _classes(label, notation) if label else (None, None)
-    notes = table.notes + role_notes(verdicts) + filled.notes
+    label = next((carried[i] for i, c in enumerate(beside) if verdicts[c].role == "label"), None)
+    classes = read_classes(label, notation) if label else None
+    notes = table.notes + role_notes(verdicts) + filled.notes + (classes.notes if classes else [])
     if distances and settings.tsne.metric is None:
         notes.append("square and symmetric, so read as distances (--metric euclidean overrides)")
     if chosen is not None:
@@ -59,8 +56,8 @@ def load(source: str, settings: Settings) -> Dataset:
         metric=metric,
         kind=cytometry_kind(table) or table.kind,
         label=label.name if label else None,
-        labels=labels,
-        classes=classes,
+        labels=classes.labels if classes else None,
+        classes=classes.count if classes else None,
         ids=[column.name for column, verdict in verdicts.items() if verdict.role == "id"],
         roles=[describe_role(column, verdict) for column, verdict in verdicts.items()],
         carried=carried,
@@ -97,21 +94,3 @@ def _features(
         return Filled(square, np.ones(len(square), bool), [], [])
     matrix = matrix if chosen is None else matrix[chosen]
     return fill_missing(Features(table, columns, chosen, matrix), settings.reading)
-
-
-def _classes(label: Column, notation: Notation) -> tuple[NDArray[np.str_], int]:
-    """Each row's class, without the differences that cannot be seen, and their number."""
-    if label.text is None and label.numbers is not None:
-        distinct, codes = np.unique(label.numbers, return_inverse=True)
-        cells = replace(label, numbers=distinct).as_text().tolist()
-    else:
-        seen: dict[str, int] = {}
-        codes = np.array([seen.setdefault(cell, len(seen)) for cell in label.as_text().tolist()])
-        cells = list(seen)
-    cleaned = [
-        "" if notation.is_missing_text(cell) else unicodedata.normalize("NFC", cell.strip())
-        for cell in cells
-    ]
-    needed = 4 * len(codes) * max(map(len, cleaned))
-    require_memory(needed, f"The label {label.name!r}", "Choose a shorter one with --label.")
-    return np.array(cleaned, dtype=str)[codes], len(set(cleaned) - {""})

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,14 +71,14 @@ def fill_missing(features: Features, reading: Reading) -> Filled:
     if codes:
         matrix = np.where(np.isin(matrix, np.array(codes, matrix.dtype)), np.nan, matrix)
     lowest, highest = _column_extremes(matrix)
-    gappy = np.flatnonzero(np.isnan(lowest))
-    if gappy.size:
+    has_gaps = np.isnan(lowest).any()
+    if has_gaps:
         lowest, highest = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
     for column in np.flatnonzero(np.isinf(lowest) | np.isinf(highest))[:1]:
         raise _infinite(features.place(int(np.isinf(matrix[:, column]).argmax()), column))
     if reading.na_values is None or reading.na_values.strip().lower() not in NO_CODES:
         _refuse_codes(features, matrix, lowest, highest)
-    if not gappy.size:
+    if not has_gaps:
         return Filled(matrix, np.ones(len(matrix), bool), [], [])
     return _fill_dense(features, matrix, reading)
 
@@ -99,7 +100,7 @@ def _fill_dense(features: Features, matrix: Array, reading: Reading) -> Filled:
     if not kept.any():
         kept = ~gaps.all(axis=0)
     gaps = gaps[:, kept]
-    placed = ~(gaps.any(axis=1) if reading.missing == "drop" else gaps.all(axis=1))
+    placed = gaps.sum(axis=1) < (1 if reading.missing == "drop" else gaps.shape[1])
     if not measured.any() or not placed.any():
         raise TsneError(
             f"{features.table.name}: every row has missing values",
@@ -109,7 +110,7 @@ def _fill_dense(features: Features, matrix: Array, reading: Reading) -> Filled:
     for column in np.flatnonzero(gaps.any(axis=0)):
         values, absent = matrix[:, column], gaps[:, column]
         values[absent] = np.median(values[~absent])
-    left_out = [features.columns[index] for index in np.flatnonzero(~kept)]
+    left_out = list(compress(features.columns, ~kept))
     notes = _notes(int(gaps.sum()), "their column's median", placed, reading)
     if left_out:
         notes.append(f"left out as mostly missing: {listed([c.name for c in left_out])}")
@@ -147,13 +148,13 @@ def _refuse_codes(features: Features, matrix: Array, lowest: Array, highest: Arr
     """A number such as -999 may be a measurement or stand for none, and only the user knows."""
     for extremes in (lowest, highest):
         suspects = [value for value in np.unique(extremes) if CODE.fullmatch(f"{value:.7g}")]
-        for column in np.flatnonzero(np.isin(extremes, suspects)):
+        for column in np.flatnonzero(np.isin(extremes, suspects)).tolist():
             values, code = matrix[:, column], extremes[column]
             if _stands_apart(values, code):
-                hits = np.flatnonzero(values == code)
+                hits = np.flatnonzero(values == code).tolist()
                 raise TsneError(
-                    f"{features.place(hits[0], column)}: {code:.7g} occurs {hits.size:,} times, far "
-                    "outside the other values, as a code for a missing value would",
+                    f"{features.place(hits[0], column)}: {code:.7g} occurs {len(hits):,} times, "
+                    "far outside the other values, as a code for a missing value would",
                     f"Add --na-values={code:.7g} if it is one, or --na-values none if it is real.",
                 )
 
@@ -163,15 +164,16 @@ def _stands_apart(values: Array, code: float) -> bool:
     if is_code.sum() < 2:
         return False
     others = values[~is_code & ~np.isnan(values)].astype(np.float64)
-    if np.unique(others[:5000]).size < (
-        2 if abs(code) >= 999 or code <= -99 else FEWEST_ORDINARY_VALUES
-    ):
+    ordinary = np.unique(others)
+    if ordinary.size < (2 if code <= -99 or code >= 999 else FEWEST_ORDINARY_VALUES):
         return False
-    low, high = others.min(), others.max()
-    if code > high:
+    span, gap = np.ptp(ordinary), max(ordinary[0] - code, code - ordinary[-1])
+    if code > 0:
         # A pixel or a count that is mostly zero may well peak at 99.
-        return bool(code - high > 2 * (high - low) and (code > 255 or np.median(others) != 0))
-    return bool(low - code > 2 * (high - low) or (code <= -99 and low - code > -code / 2))
+        return bool(gap > 2 * span and (code > 255 or np.median(others) != 0))
+    # Below wide positive readings, -200 is near by their range, yet far by their spacing.
+    is_alone = code <= -99 and gap > max(-code / 2, 10 * np.median(np.diff(ordinary)))
+    return bool(gap > 2 * span or is_alone)
 
 
 def _infinite(place: str) -> TsneError:

@@ -101,7 +101,7 @@ def _scale_columns(matrix: Matrix, method: Literal["standard", "minmax"]) -> Mat
 
 def _unit_rows(matrix: Matrix) -> Matrix:
     # Dividing by each row's peak first keeps the squares within range.
-    peaks = abs(matrix).max(axis=1)
+    peaks = _each(matrix, np.abs).max(axis=1)
     peaks = np.ravel(peaks if isinstance(peaks, np.ndarray) else peaks.toarray()).astype(np.float64)
     matrix = scale_rows(matrix, 1 / np.where(peaks > 0, peaks, 1))
     lengths = np.sqrt((matrix * matrix).sum(axis=1))

@@ -10,6 +10,9 @@ from tsne_cli.data.table import Array
 TAIL = 0.05
 # A normal column's fences stand 18 standard deviations from its mean.
 FENCE_SPANS = 5
+# Fewer cells than this show their range poorly, so the fences move out.
+ENOUGH_CELLS = 50
+LEAP = 3
 ISLAND_GAP = 50
 MOST_ISLANDS = 100
 # float32 resolves a thousandth of a unit out to here.
@@ -54,23 +57,28 @@ def fit_scaling(matrix: Array, method: Literal["standard", "minmax"]) -> Scaling
 
 def without_wild(ordered: Array) -> Array:
     """A sorted column less the cells that lie far beyond the range of the rest."""
-    skipped = max(1, int(TAIL * len(ordered)))
-    if len(ordered) < 5:
+    # In a rare flag or a dark pixel, the few other values say how far is far.
+    middle = ordered[len(ordered) // 2]
+    others = ordered[ordered != middle]
+    if len(others) < 3:
         return ordered
-    low, high = ordered[skipped], ordered[-1 - skipped]
-    if low == high:
-        # A rare flag or count: its few other values say how far is far.
-        rare = np.abs(ordered[ordered != low] - low)
-        reach = 2 * FENCE_SPANS * np.median(rare) if rare.size else 0
-    else:
-        reach = FENCE_SPANS * (high - low) * (1 if len(ordered) >= 20 else 10)
-    return ordered[
-        np.searchsorted(ordered, low - reach) : np.searchsorted(ordered, high + reach, "right")
-    ]
+    skipped = max(1, int(TAIL * len(others)))
+    low, high = min(others[skipped], middle), max(others[-1 - skipped], middle)
+    reach = FENCE_SPANS * (high - low) * max(1, ENOUGH_CELLS / len(others)) ** 2
+    below = _tame_count(middle - ordered[ordered < middle][::-1], middle - low + reach)
+    above = _tame_count(ordered[ordered > middle] - middle, high - middle + reach)
+    first, last = np.searchsorted(ordered, middle), np.searchsorted(ordered, middle, "right")
+    return ordered[first - below : last + above]
+
+
+def _tame_count(distances: Array, fence: float) -> int:
+    """How many rising distances come before a leap past the fence. A heavy tail makes no leap."""
+    leaps = (distances > fence) & (distances > LEAP * np.concatenate([[0], distances[:-1]]))
+    return int(leaps.argmax()) if leaps.any() else len(distances)
 
 
 def without_gulfs(ordered: Array) -> Array:
-    """A sorted column with the gaps between far islands closed, so that their insides set its scale."""
+    """A sorted column with the gaps between far islands closed, so their insides set its scale."""
     gaps = np.diff(ordered)
     span = ordered[-1] - ordered[0]
     if not span or gaps.max() < span / MOST_ISLANDS * 0.9:

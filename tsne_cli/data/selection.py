@@ -23,7 +23,7 @@ def find_column(columns: Sequence[Column], typed: str, flag: str) -> Column:
 
 
 def find_columns(columns: Sequence[Column], typed: str, flag: str) -> dict[Column, bool]:
-    """The columns of a list of names, numbers, ranges and globs, and whether each was spelled out."""
+    """The columns in a list of names, numbers, ranges and globs; true for those spelled out."""
     found: dict[Column, bool] = {}
     for item in [typed] if _lookup(columns, typed) else filter(str.strip, typed.split(",")):
         if spelled := _lookup(columns, item):

@@ -13,6 +13,8 @@ from tsne_cli.settings import Settings
 
 SYMMETRY_TOLERANCE = 1e-4
 FEWEST_VECTOR_ENTRIES = 5
+# More rows than this are genes or pixels, not variables with roles of their own.
+MOST_NAMED_VARIABLES = 200
 
 
 def unpack_vectors(table: Table, settings: Settings) -> Table:
@@ -59,6 +61,8 @@ def orient(table: Table, transpose: bool | None) -> Table:
     measured = [c for c in table.columns if c.is_numeric and c.origin in ("table", "matrix")]
     sample = [column.name for column in measured[-20:]]
     barcodes = 2 * sum(bool(names.BARCODE.search(name)) for name in sample) > len(sample)
+    if transpose and not barcodes and table.turn and table.rows <= MOST_NAMED_VARIABLES:
+        return table.turn()
     if not (barcodes if transpose is None else transpose) or not measured:
         return table
     first = table.columns[0]
@@ -119,7 +123,7 @@ def as_distances(name: str, matrix: Matrix) -> Array:
 
 def _mostly_positive(matrix: Array) -> bool:
     """Repeated items are 0 apart, but a graph's adjacency matrix is mostly zeros."""
-    return 2 * np.count_nonzero(matrix) > matrix.size
+    return bool(2 * np.count_nonzero(matrix) > matrix.size)
 
 
 def _fault(matrix: Array) -> str | None:

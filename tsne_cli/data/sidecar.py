@@ -100,7 +100,7 @@ def _find_keys(
     if not pairs and mismatched:
         examples = " and ".join(quoted(_keys(column)[0]) for column in mismatched)
         raise TsneError(
-            f"{table.name} and {side.name} share no {mismatched[0].name}: they start with {examples}",
+            f"{table.name} and {side.name} share no {mismatched[0].name}: compare {examples}",
             "Make the ids agree, or remove that column to match the rows by position.",
         )
     return max(pairs, key=lambda pair: pair[0])[1:] if pairs else None

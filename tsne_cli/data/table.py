@@ -92,6 +92,8 @@ class Table:
     retype: Callable[[Sequence[int]], list[Array]] | None = None
     """Reads slots of the block again, as they were typed."""
     line_of: Callable[[int], int] | None = None
+    turn: "Callable[[], Table] | None" = None
+    """Reads the cells again with rows and columns swapped, so that a row can be the label."""
     decimal: str = "."
     original: Original | None = None
 

@@ -11,6 +11,10 @@ from tsne_cli.data.table import Table
 from tsne_cli.errors import TsneError
 from tsne_cli.settings import STANDARD_STREAM, Settings
 
+JSON_START = (
+    rb"(\xef\xbb\xbf)?((#|//|```).*\n)*\s*"
+    rb'(\[?\s*\{\s*"|\[\s*\[|\[[-\d\s.,eE+]+(\]\s*\[|$))'
+)
 # How a file starts, what it is called, and the module.function that reads it.
 FORMATS = (
     (rb"\x93NUMPY", "NPY file", "arrays.read_npy"),
@@ -19,9 +23,8 @@ FORMATS = (
     (rb"FCS\d\.\d", "FCS file", "fcs.read_fcs"),
     (rb"(?i)%%MatrixMarket", "Matrix Market file", "market.read_matrix_market"),
     (rb"\xd0\xcf\x11\xe0", "workbook", "excel.read_workbook"),
-    (rb'(\xef\xbb\xbf)?\s*(\[?\s*\{\s*"|\[\s*\[|\[[-\d\s.,eE+]+(\]\s*\[|$))', "JSON file",
-     "records.read_json"),
-)  # fmt: skip
+    (JSON_START, "JSON file", "records.read_json"),
+)
 PICKLE = rb"\x80[\x02-\x05]"
 
 
@@ -40,7 +43,7 @@ def read_source(source: Source, settings: Settings) -> Table:
     read: Callable[[Source, Settings], Table]
     read = getattr(import_module(f"{__name__}.{module}"), function)
     with naming_damage(source.name, format_name):
-        table = read(source, settings)
+        table: Table = read(source, settings)
     if not table.rows or not table.columns:
         raise TsneError(f"{source.name} has no rows of data")
     if any(column.text is not None and column.origin == "table" for column in table.columns):

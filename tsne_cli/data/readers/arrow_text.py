@@ -27,7 +27,7 @@ def read_regular(grid: Grid, content: bytes, dialect: Dialect) -> Body | None:
         return None
     parser = Parser(grid, content, dialect)
     numeric = grid.layout.numeric
-    # Labels and ids stand at the edges. Reading those as typed saves a second pass over a wide file.
+    # Labels and ids stand at the edges. Reading them as typed saves a wide file a second pass.
     inner = slice(2, len(numeric) - 1) if len(numeric) > WIDE else slice(None)
     distinct = {cells[index] for cells in grid.sample for index in numeric[inner]}
     small = all(SMALL_WHOLE.fullmatch(cell) for cell in distinct)

@@ -40,7 +40,7 @@ def read_delimited(source: Source, settings: Settings) -> Table:
         table = _read_word_vectors(name, "word2vec text", content, 1, reading)
         if table.rows < int(counts[1]):
             raise TsneError(
-                f"{name} is truncated: it announces {int(counts[1]):,} words and has {table.rows:,}",
+                f"{name} is truncated: it has {table.rows:,} of its {int(counts[1]):,} words",
                 "Copy it again, or read what is there with --skip-lines 1.",
             )
         return table
@@ -57,7 +57,7 @@ def read_delimited(source: Source, settings: Settings) -> Table:
 
 def _survey(name: str, content: bytes, dialect: Dialect, skipped: int, reading: Reading) -> Grid:
     def walk() -> Iterator[Row]:
-        return dialect.split(name, islice(lines_of(content), skipped, None), skipped + 1)
+        return dialect.split(islice(lines_of(content), skipped, None), skipped + 1)
 
     return survey(name, walk, reading, dialect.delimiter)
 

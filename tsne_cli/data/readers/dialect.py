@@ -31,12 +31,12 @@ class Dialect:
     delimiter: str
     quoting: bool = True
 
-    def split(self, name: str, lines: Iterable[str], first_line: int = 1) -> Iterator[Row]:
+    def split(self, lines: Iterable[str], first_line: int = 1) -> Iterator[Row]:
         if self.delimiter == SPACES:
             yield from enumerate(map(self._split_spaces, lines), start=first_line)
             return
-        quoting = csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE
-        reader = csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True)
+        quote = '"' if self.quoting else None
+        reader = csv.reader(lines, delimiter=self.delimiter, quotechar=quote, skipinitialspace=True)
         line = first_line
         for cells in reader:
             yield line, cells
@@ -108,7 +108,7 @@ def first_lines(lines: Iterable[str]) -> Iterator[str]:
 
 def _fit(dialect: Dialect, lines: list[str]) -> tuple[float, float]:
     """How regular the later rows are under a dialect, and the share of numbers in their cells."""
-    rows = [cells for _, cells in dialect.split("", lines) if "".join(cells).strip()]
+    rows = [cells for _, cells in dialect.split(lines) if "".join(cells).strip()]
     rows = [cells for cells in rows if not cells[0].startswith("#")] or rows
     body = rows[len(rows) // 2 :]
     if not body:

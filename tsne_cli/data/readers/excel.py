@@ -59,7 +59,7 @@ def _estimate_numbers(rows: list[list[Any]]) -> float:
 
 
 def _check_extent(source: Source) -> None:
-    """calamine fills the rectangle around a sheet's cells, so one far cell could take all memory."""
+    """calamine fills the rectangle around all cells, so a far one could take all memory."""
     with source.open() as stream, zipfile.ZipFile(stream) as archive:
         for member in source.members():
             if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -38,6 +38,7 @@ class Grid:
 
     name: str
     walk: Callable[[], Iterator[Row]]
+    reading: Reading
     notation: Notation
     layout: Layout
     sample: list[list[str]]
@@ -93,19 +94,32 @@ class Grid:
         ]
         notes = [f"skipped {counted(layout.skipped, 'line')} above the data"] * bool(layout.skipped)
         notes += ["skipped the last line, which holds totals"] * (rows < len(body.block))
-        description += ", decimal commas" * (self.notation.decimal == ",")
-        description += ", no header" * (layout.header is None)
+        details = ", decimal commas" * (self.notation.decimal == ",")
+        details += ", no header" * (layout.header is None)
         return Table(
             self.name,
-            description,
+            description + details,
             rows,
             columns,
             body.block[:rows],
             notes=notes,
             retype=lambda chosen: [cells[:rows] for cells in body.retype(chosen)],
             line_of=lambda row: next(islice(self.data(), row, None))[0],
+            turn=lambda: self._turned(description),
             decimal=self.notation.decimal,
         )
+
+    def _turned(self, description: str) -> Table:
+        width = self.layout.width
+        rows = [
+            [""] * (width - len(cells)) + cells[:width]
+            for _, cells in filter(_has_content, self.walk())
+            if len(cells) >= width - 1 and not self.layout.is_comment(cells, self.notation)
+        ]
+        turned = list(enumerate(map(list, zip(*rows, strict=True)), start=1))
+        reading = replace(self.reading, decimal=self.notation.decimal)
+        grid = survey(self.name, lambda: iter(turned), reading)
+        return replace(grid.table(f"{description}, transposed", grid.read()), line_of=None)
 
     def _retype(self, slots: Sequence[int]) -> list[Array]:
         indices = [self.layout.numeric[slot] for slot in slots]
@@ -144,7 +158,7 @@ def survey(
     notation = Notation.of(reading, reading.decimal or guess_decimal(name, later, delimiter))
     layout = find_layout(name, rows, notation, reading.header)
     sample = [c for line, c in rows if line >= layout.first_line and len(c) == layout.width]
-    return Grid(name, walk, notation, layout, sample)
+    return Grid(name, walk, reading, notation, layout, sample)
 
 
 def _has_content(row: Row) -> bool:

@@ -11,8 +11,9 @@ from tsne_cli.data.readers.dialect import Row
 from tsne_cli.data.readers.headers import is_disguised_header
 from tsne_cli.errors import TsneError
 
-COMMENT_MARKS = ("#", "%", "//")
+COMMENT_MARKS = ("#", "%", "//", "```")
 ZERO_PADDED = re.compile(r"0\d+")
+RULE = re.compile(r"[-=_: ]{2,}")
 MOST_COLUMNS_JUDGED = 200
 MOST_METADATA_LINES = 20
 
@@ -51,7 +52,8 @@ def find_layout(name: str, rows: list[Row], notation: Notation, has_header: bool
             heading = start
     if heading is not None:
         start = heading if has_header is False else top.first_below(heading)
-    if start >= len(rows):
+    is_lone_header = len(rows) == 1 and top.width > 1 and not top.numeric and has_header is None
+    if start >= len(rows) or is_lone_header:
         raise TsneError(f"{name} has a header but no rows of data")
     header = None if heading is None or has_header is False else top.header(heading)
     return Layout(
@@ -115,7 +117,7 @@ class Top:
         """The first row under the header that is no comment, rule or line of units."""
         for index, row in enumerate(self.rows[heading + 1 :], start=heading + 1):
             numbers, text = self._tally(row)
-            is_rule = not "".join(row).strip("-=_: ") and "--" in row[0] + row[-1]
+            is_rule = bool(RULE.fullmatch("".join(row)))
             if numbers or not (is_rule or text > 1 or (_is_marked(row) and self.judged)):
                 return index
         return len(self.rows)

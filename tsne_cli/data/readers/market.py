@@ -87,7 +87,7 @@ def cells_table(
     chosen = choose_key(name, key, choices, default)
     if len(choices) > 1:
         kept = np.flatnonzero(np.array(types) == chosen)
-        counts, genes = counts[:, kept], [genes[index] for index in kept]
+        counts, genes = counts[:, kept], [genes[index] for index in kept.tolist()]
     beside = [Column("barcode", "names", text=text_array(barcodes))]
     table = matrix_table(name, description, counts, feature_names=genes, beside=beside)
     return replace(table, kind="counts", notes=other_keys(chosen, choices))

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from tsne_cli.data.readers.dialect import as_utf8, lines_of
+from tsne_cli.data.readers.layout import COMMENT_MARKS
 from tsne_cli.data.source import Source
 from tsne_cli.data.table import SMALLER_HINT, Column, Table, check_shape, text_array, unique_names
 from tsne_cli.errors import TsneError
@@ -36,34 +36,41 @@ def read_json(source: Source, settings: Settings) -> Table:
         )
         for key, own in zip(unique_names(cells), cells.values(), strict=True)
     ]
-    table = Table(name, "JSON", len(lines), columns)
-    is_lines = len(set(lines)) > 1
-    return (
-        replace(table, description="JSON Lines", line_of=lines.__getitem__) if is_lines else table
-    )
+    if len(set(lines)) > 1:
+        return Table(name, "JSON Lines", len(lines), columns, line_of=lines.__getitem__)
+    return Table(name, "JSON", len(lines), columns)
 
 
 def _records(name: str, content: bytes) -> Iterator[tuple[int, Any]]:
-    first = next(line for line in lines_of(content) if line.strip()).strip()
-    is_lines = first.endswith(("}", "]")) and len(first.encode()) < len(content.strip())
-    documents = enumerate(lines_of(content), start=1) if is_lines else [(1, content.decode())]
-    for line, document in documents:
-        if not document.strip():
-            continue
-        try:
-            value = DECODER.decode(document)
-        except json.JSONDecodeError as error:
+    """Each record, and the line on which its document starts."""
+    lines = [
+        (number, line)
+        for number, line in enumerate(lines_of(content), start=1)
+        if line.strip() and not line.startswith(COMMENT_MARKS)
+    ]
+    if len(lines) > 1 and lines[0][1].rstrip().endswith(("}", "]")):
+        records = ((number, _decode(name, number, line)) for number, line in lines)
+    else:
+        whole = _decode(name, lines[0][0], "".join(line for _, line in lines))
+        records = ((lines[0][0], item) for item in (whole if isinstance(whole, list) else [None]))
+    for number, record in records:
+        if not isinstance(record, dict | list):
             raise TsneError(
-                f"{name}, line {line + (0 if is_lines else error.lineno - 1)}: truncated or corrupt JSON ({error.msg})",
-                "Fix the line, or export the file again.",
-            ) from error
-        for record in value if isinstance(value, list) and not is_lines else [value]:
-            if not isinstance(record, dict | list) or not (is_lines or isinstance(value, list)):
-                raise TsneError(
-                    f"{name}, line {line}: this JSON is not a series of records",
-                    "Write one object for each row, on a line each or in one list.",
-                )
-            yield line, record
+                f"{name}, line {number}: this JSON is not a series of records",
+                "Write one object for each row, on a line each or in one list.",
+            )
+        yield number, record
+
+
+def _decode(name: str, first_line: int, document: str) -> Any:
+    try:
+        return DECODER.decode(document.rstrip())
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise TsneError(
+            f"{name}, line {line}: truncated or corrupt JSON ({error.msg})",
+            "Fix the line, or export the file again.",
+        ) from error
 
 
 def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -78,5 +85,6 @@ def _cell(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, list):
-        return f"[{', '.join(_cell(item) or 'NaN' for item in value)}]"
+        items = (item if isinstance(item, str) else _cell(item) or "NaN" for item in value)
+        return f"[{', '.join(items)}]"
     return "" if value is None else json.dumps(value)
