@@ -131,7 +131,7 @@ def _grow_together(survey: Survey) -> bool:
     are_parts = np.ptp(logs.mean(axis=0)) > 0.3 and spreads.max() < 1.5 * spreads.min()
     if not are_parts or _correlations(logs).min() < 0.85:
         return False
-    is_smooth = np.diff(np.quantile(sizes, np.linspace(0.05, 0.95, 19))).max() < 0.5 * sizes.std()
+    is_smooth = np.diff(np.sort(sizes)[rows // 20 : -rows // 20]).max() < 0.3 * sizes.std()
     # What is left without size must be more than noise, whose columns hardly correlate.
     shapes = logs - sizes[:, None]
     has_shapes = shapes.std() > 0.01 and np.abs(np.triu(_correlations(shapes), 1)).max() > 0.6

@@ -26,8 +26,8 @@ class Classes:
 def read_classes(label: Column, notation: Notation) -> Classes:
     """Spellings of one word, such as `Male`, `male` and `male.`, are one class: the commonest."""
     if label.text is None and label.numbers is not None:
-        distinct, codes = np.unique(label.numbers, return_inverse=True)
-        cells = numbers_as_text(distinct).tolist()
+        distinct = np.unique(label.numbers)
+        cells, codes = numbers_as_text(distinct).tolist(), distinct.searchsorted(label.numbers)
     else:
         seen: dict[str, int] = {}
         codes = np.array([seen.setdefault(cell, len(seen)) for cell in label.as_text().tolist()])

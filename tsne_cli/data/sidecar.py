@@ -1,5 +1,6 @@
 """Labels or a whole metadata table from a second file, matched to the rows of the first."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -25,12 +26,12 @@ def read_sidecar(table: Table, path: str, settings: Settings) -> tuple[list[Colu
     if keys:
         columns, notes = _join(table, side, *keys)
     else:
-        if side.rows == table.rows + 1 and _may_have_header(side):
+        if _has_plain_header(side, table.rows):
             side = _read(source, replace(reading, header=True))
         if side.rows != table.rows:
             raise TsneError(
                 f"{side.name} has {counted(side.rows, 'row')} and {table.name} has {table.rows:,}",
-                "--labels needs one row for each, or an id column that both files have.",
+                "--labels needs a row for each, below a header such as 'label', or a shared id.",
             )
         columns, notes = side.columns, []
     if len(columns) == 1 and not columns[0].named:
@@ -63,12 +64,13 @@ def _is_one_hot(block: Array) -> bool:
     return bool(((block == 0) | (block == 1)).all() and (block.sum(axis=1) == 1).all())
 
 
-def _may_have_header(side: Table) -> bool:
-    """A first line that recurs below, or is a number among numbers, is a label and no name."""
-    if side.line_of is None or any(column.named for column in side.columns):
+def _has_plain_header(side: Table, rows: int) -> bool:
+    """Whether a first word that is no usual heading still is one: by the count, or by being odd."""
+    if side.line_of is None or any(c.named or c.is_numeric for c in side.columns):
         return False
-    cells = side.columns[0].as_text().tolist()
-    return cells[0] not in cells[1:] and (cells[0] == "0" or not side.columns[0].is_numeric)
+    first, *rest = side.columns[0].as_text().tolist()
+    counts = Counter(rest)
+    return first not in counts and (len(rest) == rows or min(counts.values(), default=0) >= 10)
 
 
 def _find_keys(

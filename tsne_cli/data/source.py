@@ -61,7 +61,7 @@ class Source:
         """The files of a zip archive, less those that an operating system slipped in."""
         with self.open() as stream, zipfile.ZipFile(stream) as archive:
             entries = archive.infolist()
-        check_expansion(self, sum(entry.file_size for entry in entries))
+        _check_expansion(self.name, self.size, sum(entry.file_size for entry in entries))
         return [
             entry.filename
             for entry in entries
@@ -103,13 +103,13 @@ def output_stem(source: str) -> str:
     return path.stem
 
 
-def check_expansion(packed: Source, expanded: int) -> None:
-    if expanded > max(ALWAYS_EXPANDED, MAX_EXPANSION * packed.size):
+def _check_expansion(name: str, packed: int, expanded: int) -> None:
+    if expanded > max(ALWAYS_EXPANDED, MAX_EXPANSION * packed):
         raise TsneError(
-            f"{packed.name} expands more than {MAX_EXPANSION}-fold, as a compression bomb does",
+            f"{name} expands more than {MAX_EXPANSION}-fold, as a compression bomb does",
             "If you trust it, decompress it first.",
         )
-    require_memory(2 * expanded, f"Decompressing {packed.name}", SMALLER_HINT)
+    require_memory(2 * expanded, f"Reading {name}", SMALLER_HINT)
 
 
 def choose_key(name: str, key: str | None, choices: list[str], default: str) -> str:
@@ -150,7 +150,7 @@ def _unpack(source: Source, key: str | None) -> Source:
     for magic, decompress in DECOMPRESSORS.items():
         if head.startswith(magic):
             with source.open() as stream, decompress(stream) as inner:
-                return Source(source.name, _drain(inner, source.name, source))
+                return Source(source.name, _drain(inner, source.name, stream))
     if head.startswith(ZIP_MAGIC) and (member := _data_member(source, key)):
         with source.open() as stream, zipfile.ZipFile(stream) as archive:
             return Source(source.name, archive.read(member))
@@ -171,12 +171,10 @@ def _data_member(source: Source, key: str | None) -> str | None:
     return data[0] if len(data) == 1 else choose_key(source.name, key, members, members[0])
 
 
-def _drain(stream: IO[bytes], name: str, packed: Source | None = None) -> bytes:
+def _drain(stream: IO[bytes], name: str, packed: IO[bytes] | None = None) -> bytes:
+    """All of a stream, checked as it grows against the `packed` one that it comes out of."""
     content = io.BytesIO()
     while chunk := stream.read(CHUNK):
         content.write(chunk)
-        if packed:
-            check_expansion(packed, content.tell())
-        else:
-            require_memory(2 * content.tell(), f"Reading {name}", SMALLER_HINT)
+        _check_expansion(name, (packed or content).tell(), content.tell())
     return content.getvalue()

@@ -1,7 +1,5 @@
 """The map as a file: a table with the carried columns, a bare array, or a copy of the input."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -83,21 +81,24 @@ def _batches(columns: Sequence[Column]) -> Iterator[list[Column]]:
 
 def _write_text(stream: BinaryIO, columns: list[Column], delimiter: str) -> None:
     def write(rows: Iterable[Sequence[str]]) -> None:
-        text = io.StringIO()
-        csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
-        stream.write(text.getvalue().encode(errors="replace"))
+        stream.write(("\n".join(map(delimiter.join, rows)) + "\n").encode(errors="replace"))
 
-    write([[inert(column.name) for column in columns]])
+    write([_escaped([column.name for column in columns], delimiter)])
     for batch in _batches(columns):
-        write(zip(*map(_cells, batch), strict=True))
+        cells = [column.as_text().tolist() for column in batch]
+        typed = [
+            own if c.text is None else _escaped(own, delimiter)
+            for c, own in zip(batch, cells, strict=True)
+        ]
+        write(zip(*typed, strict=True))
 
 
-def _cells(column: Column) -> list[str]:
-    cells: list[str] = column.as_text().tolist()
-    if column.text is None:
-        return cells
-    changed = {cell: safe for cell in set(cells) if (safe := inert(cell)) != cell}
-    return [changed.get(cell, cell) for cell in cells] if changed else cells
+def _escaped(cells: list[str], delimiter: str) -> list[str]:
+    """Inert and quoted. The csv module would leave a lone carriage return to end the line."""
+    needs_quotes = re.compile(f'["\r\n{delimiter}]').search
+    safe = {cell: inert(cell) for cell in set(cells)}
+    safe |= {cell: '"' + s.replace('"', '""') + '"' for cell, s in safe.items() if needs_quotes(s)}
+    return [safe[cell] for cell in cells]
 
 
 def _write_parquet(stream: BinaryIO, columns: list[Column]) -> None:

@@ -90,6 +90,8 @@ def _read(parser: Parser, inner: slice, number_type: Any) -> Body | None:
     table = parser.parse(dict.fromkeys(plain, number_type) | dict.fromkeys(worded, pa.string()))
     check_shape(grid.name, table.num_rows, width, cell_bytes * table.num_rows * width)
     text = {index: _text(table[str(index)]) for index in worded}
+    if parser.has_quotes and any("\n" in "".join(cells) for cells in text.values()):
+        return None  # A quote may have been left open.
     edges = {
         index: grid.notation.read_all(text[index].tolist()) for index in numeric if index in text
     }

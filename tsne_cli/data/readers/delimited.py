@@ -9,6 +9,7 @@ from tsne_cli.data.readers.dialect import (
     DELIMITER_NAMES,
     SPACES,
     Dialect,
+    OpenQuoteError,
     Row,
     as_utf8,
     guess_dialect,
@@ -57,7 +58,12 @@ def read_delimited(source: Source, settings: Settings) -> Table:
 
 def _survey(name: str, content: bytes, dialect: Dialect, skipped: int, reading: Reading) -> Grid:
     def walk() -> Iterator[Row]:
-        return dialect.split(islice(lines_of(content), skipped, None), skipped + 1)
+        try:
+            yield from dialect.split(islice(lines_of(content), skipped, None), skipped + 1)
+        except OpenQuoteError as error:
+            raise TsneError(
+                f"{name}, {error}", "Close it, or write it twice inside quotes."
+            ) from None
 
     return survey(name, walk, reading, dialect.delimiter)
 

@@ -5,8 +5,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice, tee
+from typing import NamedTuple
 
 from tsne_cli.data.cells import Notation
 from tsne_cli.errors import TsneError, UsageError
@@ -15,6 +18,7 @@ SPACES = " "
 DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", SPACES: "spaces"}
 SPELLED_DELIMITERS = {"\\t": "\t"} | {name[:-1]: mark for mark, name in DELIMITER_NAMES.items()}
 SPACED_CELL = re.compile(r'"((?:[^"]|"")*)"(?![^ \t\r\n])|([^ \t\r\n]+)')
+LIST_PIECE = re.compile(r'-?\d*\.\d+[,;]|.*"\[(-?\d*\.\d.*)?|.*\.\d+(e.\d+)?\]"')
 LINES_SAMPLED = 100
 CHARACTERS_SAMPLED = 300_000
 CELLS_SAMPLED = 40
@@ -24,6 +28,10 @@ csv.field_size_limit(2**30)
 
 Row = tuple[int, list[str]]
 """The number of the line on which a row starts, and its cells."""
+
+
+class OpenQuoteError(ValueError):
+    """A quoted cell that runs on over other rows."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +44,21 @@ class Dialect:
             yield from enumerate(map(self._split_spaces, lines), start=first_line)
             return
         quote = '"' if self.quoting else None
-        reader = csv.reader(lines, delimiter=self.delimiter, quotechar=quote, skipinitialspace=True)
-        line = first_line
+        parse = partial(
+            csv.reader, delimiter=self.delimiter, quotechar=quote, skipinitialspace=True
+        )
+        lines, again = tee(lines)
+        reader, line = parse(lines), first_line
         for cells in reader:
+            record = list(islice(again, first_line + reader.line_num - line))
+            if len(record) > 1:
+                # A stray quote would swallow the rows below it. True quoting is well-formed.
+                try:
+                    next(parse(record, strict=True))
+                except csv.Error:
+                    raise OpenQuoteError(f"line {line}: a quote is left open") from None
             yield line, cells
-            line = first_line + reader.line_num
+            line += len(record)
 
     def _split_spaces(self, line: str) -> list[str]:
         if self.quoting and '"' in line:
@@ -89,12 +107,17 @@ def guess_dialect(content: bytes, skipped: int, delimiter: str | None, narrow: b
     """
     if delimiter is None:
         lines = list(first_lines(islice(lines_of(content), skipped, None)))
-        delimiter = max(DELIMITER_NAMES, key=lambda mark: _fit(Dialect(mark), lines))
-        regularity, numbers = _fit(Dialect(delimiter), lines)
-        if not regularity or (narrow and (regularity < 1 or (delimiter == SPACES and not numbers))):
+        fits = {mark: _fit(Dialect(mark), lines) for mark in DELIMITER_NAMES}
+        if fits["\t"][:2] >= fits[SPACES][:2]:
+            # Spaces split at tabs too, and would find a further number in "Sample 7".
+            del fits[SPACES]
+        delimiter = max(fits, key=fits.__getitem__)
+        fit = fits[delimiter]
+        is_prose = fit.regularity < 1 or (delimiter == SPACES and (fit.misfits or not fit.digits))
+        if not fit.regularity or (narrow and is_prose):
             delimiter = "\t"
-    dialect = Dialect(delimiter)
-    return replace(dialect, quoting=False) if _has_bare_quotes(content, delimiter) else dialect
+    is_tabbed = delimiter == "\t" and (narrow or b"\t" in content)
+    return Dialect(delimiter, quoting=not (is_tabbed and _has_bare_quotes(content)))
 
 
 def first_lines(lines: Iterable[str]) -> Iterator[str]:
@@ -106,36 +129,51 @@ def first_lines(lines: Iterable[str]) -> Iterator[str]:
             return
 
 
-def _fit(dialect: Dialect, lines: list[str]) -> tuple[float, float]:
-    """How regular the later rows are under a dialect, and the share of numbers in their cells."""
-    rows = [cells for _, cells in dialect.split(lines) if "".join(cells).strip()]
+class Fit(NamedTuple):
+    """How well a dialect suits some lines. The fields compare in this order."""
+
+    regularity: float = 0
+    misfits: int = 0
+    """Minus the number of rows of another width, but for R's short header."""
+    digits: int = 0
+    """How many of the first rows' digits fall into cells that are numbers."""
+
+
+def _fit(dialect: Dialect, lines: list[str]) -> Fit:
+    rows = []
+    # The sample may end in the middle of a quoted cell.
+    with suppress(OpenQuoteError):
+        for _, cells in dialect.split(lines):
+            if "".join(cells).strip():
+                rows.append(cells)
     rows = [cells for cells in rows if not cells[0].startswith("#")] or rows
-    body = rows[len(rows) // 2 :]
-    if not body:
-        return 0, 0
+    if not (body := rows[len(rows) // 2 :]):
+        return Fit()
     width, count = Counter(map(len, body)).most_common(1)[0]
-    # Decimal commas cut the rows regularly too, but they leave a header whole.
-    has_whole_header = dialect.delimiter == "," and len(rows[0]) == 1 and width == 2
-    if width == 1 or (has_whole_header and _all_decimal_commas(body)):
-        return 0, 0
-    cells = [cell for row in body[:10] for cell in row[:CELLS_SAMPLED] if cell]
-    notations = Notation("."), Notation(",")
-    numbers = sum(any(notation.is_number(cell) for notation in notations) for cell in cells)
-    share = numbers / max(len(cells), 1)
-    if dialect.delimiter == SPACES and any(cell.endswith((",", ";")) for cell in cells[1:3]):
-        share = 0
-    # A few ragged rows are an error to report, not a reason to prefer another delimiter.
-    regularity = 1 if count >= 0.8 * len(body) else count / len(body)
-    return regularity, share
+    if width == 1 or _cuts_cells(dialect.delimiter, rows[0], body):
+        return Fit()
+    point, comma = Notation("."), Notation(",")
+    cells = [cell for row in body[:10] for cell in row[:CELLS_SAMPLED]]
+    numbers = "".join(cell for cell in cells if point.is_number(cell) or comma.is_number(cell))
+    return Fit(
+        # A few ragged rows are an error to report, not a reason to prefer another delimiter.
+        regularity=1 if count >= 0.8 * len(body) else count / len(body),
+        misfits=-sum(len(row) != width for row in rows) + (1 < len(rows[0]) == width - 1),
+        digits=sum(map(str.isdigit, numbers)),
+    )
 
 
-def _all_decimal_commas(rows: list[list[str]]) -> bool:
-    return all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(cells)) for cells in rows)
+def _cuts_cells(delimiter: str, first: list[str], body: list[list[str]]) -> bool:
+    """Whether a delimiter cuts regularly, but through lists or a column of decimal commas."""
+    if delimiter == SPACES:
+        return any(LIST_PIECE.fullmatch(cell) for row in body for cell in row[:CELLS_SAMPLED])
+    is_one_column = delimiter == "," and len(first) == 1
+    return is_one_column and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) for row in body)
 
 
-def _has_bare_quotes(content: bytes, delimiter: str) -> bool:
+def _has_bare_quotes(content: bytes) -> bool:
     """Whether quotes are plain characters, as in a vocabulary: unpaired, in regular lines."""
-    if delimiter != "\t" or b'"' not in content:
+    if b'"' not in content:
         return False
     lines = [line for line in content.splitlines() if line]
     regular = len({line.count(b"\t") for line in lines[1:]}) == 1

@@ -32,7 +32,8 @@ def read_workbook(source: Source, settings: Settings) -> Table:
     titles = [sheet.name for sheet in sheets]
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     read = [choose_key(source.name, reading.key, titles, "")] if reading.key else visible or titles
-    cells = {t: workbook.get_sheet_by_name(t).to_python(skip_empty_area=False) for t in read}
+    opened = {title: workbook.get_sheet_by_name(title, load_merged_cells=False) for title in read}
+    cells = {title: sheet.to_python(skip_empty_area=False) for title, sheet in opened.items()}
     title = max(cells, key=lambda title: _estimate_numbers(cells[title]))
     decimal = reading.decimal or "."
     rows = [

@@ -45,14 +45,16 @@ class Grid:
 
     def data(self) -> Iterator[Row]:
         """The rows of data, each as wide as the table."""
-        layout = self.layout
+        layout, header = self.layout, self.layout.header
+        if header and not self.notation.read_all([header[index] for index in layout.numeric])[1]:
+            header = None
         for line, cells in filter(_has_content, self.walk()):
             if line < layout.first_line or layout.is_comment(cells, self.notation):
                 continue
             if len(cells) != layout.width:
                 cells = self._fit(line, cells)
             # Files that were joined end to end repeat their header.
-            if cells != layout.header or not layout.numeric:
+            if cells != header:
                 yield line, cells
 
     def read(self) -> Body:
@@ -133,7 +135,7 @@ class Grid:
         if "".join(spare).strip():
             raise TsneError(
                 f"{self.name}, line {line}: {counted(count, 'cell')} where the others have {width}",
-                "The line may be cut short or a quote left open. Fix it, or check --delimiter.",
+                "The file may be truncated or corrupt. Fix the line, or check --delimiter.",
             )
         return (cells + [""] * width)[:width]
 

@@ -1,0 +1,114 @@
+import io
+from dataclasses import fields
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tsne_cli import data
+from tsne_cli.errors import TsneError
+from tsne_cli.settings import Columns, Preparing, Reading, Settings, Tsne
+
+
+def make_settings(**options):
+    groups = [
+        group(
+            **{
+                field.name: options.pop(field.name)
+                for field in fields(group)
+                if field.name in options
+            }
+        )
+        for group in (Columns, Reading, Preparing, Tsne)
+    ]
+    assert not options
+    return Settings(*groups)
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write text, bytes, an array or a data frame to a file, and give its path."""
+
+    def save(content, name="input"):
+        path = tmp_path / name
+        if isinstance(content, np.ndarray):
+            with path.open("wb") as file:
+                np.save(file, content)
+        elif isinstance(content, pd.DataFrame):
+            content.to_csv(path, index=False)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def load(save):
+    """Load a path, or anything that `save` takes, with options named as in the settings."""
+
+    def load(content, **options):
+        if "labels" in options:
+            options["labels"] = str(save(options["labels"], "sidecar"))
+        path = content if hasattr(content, "is_file") else save(content)
+        return data.load(str(path), make_settings(**options))
+
+    return load
+
+
+@pytest.fixture
+def refusal(load):
+    """The error that loading ends in, with its hint."""
+
+    def refusal(content, **options):
+        with pytest.raises(TsneError) as caught:
+            load(content, **options)
+        return f"{caught.value.message} {caught.value.hint}"
+
+    return refusal
+
+
+@pytest.fixture
+def written():
+    """The bytes of a dataset's output, with each row's number from 0 as its coordinates."""
+
+    def written(dataset, format="csv"):
+        coordinates = np.arange(dataset.rows, dtype=np.float32)[:, None] + np.float32([0, 0.5])
+        coordinates[~dataset.placed] = np.nan
+        data.write_embedding(stream := io.BytesIO(), format, dataset, coordinates)
+        return stream.getvalue()
+
+    return written
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def measurements(random):
+    return pd.DataFrame(random.normal(10, 2, (60, 3)).round(2), columns=["a", "b", "c"])
+
+
+@pytest.fixture
+def flowers(measurements):
+    return measurements.assign(species=np.repeat(["rose", "iris", "lily"], 20))
+
+
+@pytest.fixture
+def counts(random):
+    """Cells by genes, of many library sizes and mostly zero."""
+    return random.poisson(random.lognormal(-1, 1.5, 300) * random.uniform(0.5, 3, (80, 1)))
+
+
+@pytest.fixture
+def barcodes(random):
+    return ["".join(random.choice(list("ACGT"), 16)) + "-1" for _ in range(80)]
+
+
+@pytest.fixture(params=["python", "pyarrow"])
+def either_parser(request, monkeypatch):
+    """Small files go through Python and large ones through pyarrow; both must agree."""
+    threshold = 0 if request.param == "pyarrow" else 2**60
+    monkeypatch.setattr("tsne_cli.data.readers.delimited.ARROW_FROM_BYTES", threshold)

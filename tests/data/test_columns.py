@@ -1,0 +1,209 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+RANDOM = np.random.default_rng(1)
+CODES = np.arange(60) // 20
+
+
+def roles(dataset):
+    return {role.name: role.role for role in dataset.roles}
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "role"),
+    [
+        ("PatientID", RANDOM.integers(100, 900, 60), "id"),
+        ("subject_id", CODES + 100, "id"),
+        ("anything", np.arange(60) + 1, "id"),
+        ("shuffled", RANDOM.permutation(60), "id"),
+        ("restarting", np.arange(60) % 20, "id"),
+        ("account", RANDOM.integers(10**8, 10**9, 60), "id"),
+        ("district", [f"{n % 50:03}" for n in RANDOM.permutation(60)], "id"),
+        ("title", [f"book {n}" for n in range(60)], "id"),
+        ("year", 2007 + RANDOM.integers(0, 3, 60), "carried"),
+        ("visit", 20240101 + RANDOM.integers(0, 20, 60), "carried"),
+        ("seen", [f"2024-01-0{1 + n % 3}" for n in range(60)], "carried"),
+        ("UMAP_1", RANDOM.normal(size=60), "carried"),
+        ("tSNE2", RANDOM.normal(size=60), "carried"),
+        ("cluster", RANDOM.integers(0, 4, 60), "carried"),
+        ("target", RANDOM.normal(size=60), "carried"),
+        ("recoded", CODES[::-1], "carried"),
+        ("chromosome", RANDOM.choice(["1", "2", "3", "X"], 60), "carried"),
+        ("refractive index", RANDOM.normal(size=60), "feature"),
+        ("reaction_time", RANDOM.integers(200, 900, 60), "feature"),
+        ("NO", RANDOM.integers(0, 30, 60), "feature"),
+        ("population", RANDOM.integers(1000, 10**7, 60), "feature"),
+        ("years_employed", RANDOM.integers(0, 30, 60), "feature"),
+        ("gears", RANDOM.integers(3, 6, 60), "feature"),
+        ("acid", RANDOM.integers(0, 90, 60), "feature"),
+        ("constant", 7, "feature"),
+    ],
+)
+def test_a_columns_role_follows_from_its_name_and_values(load, flowers, name, values, role):
+    flowers.insert(1, name, values)
+    assert roles(load(flowers)) == dict.fromkeys("abc", "feature") | {
+        name: role,
+        "species": "label",
+    }
+
+
+@pytest.mark.parametrize("position", [0, 3])
+@pytest.mark.parametrize("header", [True, False])
+def test_whole_number_classes_at_an_edge_are_the_label(load, measurements, position, header):
+    measurements.insert(position, "wine", CODES + 1)
+    dataset = load(measurements.to_csv(index=False, header=header))
+    assert (dataset.features.shape[1], dataset.classes) == (3, 3)
+
+
+def test_one_more_rating_or_count_is_no_label(load, random, measurements):
+    ratings = pd.DataFrame(random.integers(1, 6, (80, 8)))
+    assert load(ratings.to_csv(index=False, header=False)).label is None
+    assert load(measurements.assign(n_rooms=CODES)).label is None
+
+
+def test_a_long_record_number_leads_a_file_without_header(load, flowers, random):
+    flowers.insert(0, "record", (10 ** random.uniform(4, 8, 60)).astype(int))
+    assert load(flowers.to_csv(index=False, header=False)).ids == ["column_1"]
+
+
+def test_the_likeliest_label_wins_and_the_others_are_named(load, flowers):
+    flowers.insert(0, "sex", ["f", "m"] * 30)
+    dataset = load(flowers.assign(island=["x", "y", "z"] * 20))
+    assert dataset.label == "species"
+    assert "sex, island" in dataset.notes[0]
+
+
+def test_a_cytometers_own_channels_are_no_features(load, random):
+    flow = ["FSC-A", "SSC-H", "Time", "CD3", "CD4"]
+    mass = ["Event_length", "Center", "Nd142Di", "Nd143Di", "Sm147Di"]
+    for header, markers in ((flow, flow[3:]), (mass, mass[2:])):
+        frame = pd.DataFrame(random.lognormal(5, 2, (50, 5)), columns=header)
+        assert load(frame).feature_names == markers
+
+
+def test_genotypes_that_differ_by_case_stay_apart(load, measurements):
+    assert load(measurements.assign(label=["AA", "Aa", "aa", "A", "a", "AaBb"] * 10)).classes == 6
+
+
+@pytest.mark.parametrize(
+    ("options", "features", "label"),
+    [
+        ({"columns": "a,c"}, "ac", "species"),
+        ({"columns": "2-4"}, "bc", "species"),
+        ({"columns": "a:b"}, "ab", "species"),
+        ({"columns": "[AB]*"}, "ab", "species"),
+        ({"exclude": "2,species"}, "ac", None),
+        ({"no_label": True}, "abc", None),
+        ({"label": "1"}, "bc", "a"),
+        ({"id": "C"}, "ab", "species"),
+    ],
+)
+def test_the_column_flags(load, flowers, options, features, label):
+    dataset = load(flowers, **options)
+    assert (dataset.feature_names, dataset.label) == (list(features), label)
+
+
+def test_columns_brings_back_what_the_rules_set_aside(load, flowers):
+    assert load(flowers.assign(year=2000 + CODES), columns="a,year").feature_names == ["a", "year"]
+
+
+def test_a_name_that_does_not_exist_gets_the_closest(refusal, flowers):
+    for options in ({"label": "specie"}, {"exclude": "a,specis"}, {"where": ("spcies=rose",)}):
+        assert "Did you mean species?" in refusal(flowers, **options)
+    assert "Did you mean rose?" in refusal(flowers, where=("species=rosa",))
+    assert "from 1 to 4" in refusal(flowers, columns="2-9")
+    assert "'rose' is not a number" in refusal(flowers, columns="a,species")
+
+
+def test_where_and_sample_choose_rows_in_file_order(load, flowers):
+    assert load(flowers, where=("species=rose", "species=lily")).chosen[19:21].tolist() == [19, 40]
+    dataset = load(flowers, where=("species=iris",), sample=7)
+    assert_array_equal(dataset.features, flowers.iloc[dataset.chosen, :3])
+    assert dataset.labels.tolist() == ["iris"] * 7
+    assert dataset.chosen.tolist() == sorted(dataset.chosen)
+    assert (
+        load(flowers, sample=7).chosen.tolist() != load(flowers, sample=7, seed=1).chosen.tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    "sidecar",
+    [
+        CODES,
+        CODES.astype(str),
+        np.eye(3)[CODES],
+        "\n".join(map(str, CODES)),
+        "kind\n" + "\n".join(map(str, CODES)),
+        pd.Series(CODES).to_csv(),
+    ],
+    ids=range(6),
+)
+def test_labels_by_position(load, measurements, sidecar):
+    assert load(measurements, labels=sidecar).labels.tolist() == CODES.astype(str).tolist()
+
+
+@pytest.mark.parametrize("header", ["", "label\n", "animal\n"])
+def test_text_labels_may_hold_spaces_and_commas(load, measurements, header):
+    labels = ["red fox", "big cat", "owl, grey"] * 20
+    assert load(measurements, labels=header + "\n".join(labels)).labels.tolist() == labels
+
+
+@pytest.mark.parametrize(
+    ("header", "count"), [("", 59), ("", 61), ("label\n", 59), ("animal\n", 59)]
+)
+def test_labels_of_the_wrong_length_get_both_counts(refusal, measurements, header, count):
+    message = refusal(measurements, labels=header + "\n".join((["x", "y"] * 31)[:count]))
+    assert f"has {count} rows" in message and "has 60" in message
+
+
+def test_a_vocabulary_names_the_rows_quotes_and_all(load, measurements):
+    words = ['"', "#", 'said"', ",", *(f"w{n}" for n in range(56))]
+    dataset = load(measurements, labels="\n".join(words))
+    assert (dataset.label, dataset.carried[0].text.tolist()) == (None, words)
+
+
+def test_metadata_is_joined_on_ids(load, refusal, written, flowers):
+    flowers.insert(0, "sample", [f"s{n}" for n in range(60)])
+    table = flowers.drop(columns="species")
+    metadata = flowers[["sample", "species"]].assign(site=["n", "s"] * 30, age=flowers.a)[:0:-1]
+    dataset = load(table, labels=metadata)
+    assert dataset.labels.tolist() == ["", *flowers.species[1:]]
+    assert dataset.feature_names == ["a", "b", "c"]
+    assert written(dataset).startswith(b"sample,species,site,age,tsne_1")
+    assert load(table, labels=metadata, label="site").labels[1] == "s"
+    assert "occurs twice" in refusal(table, labels=pd.concat([metadata, metadata[:1]]))
+    assert "share no sample" in refusal(
+        table, labels=metadata.assign(sample="x" + metadata["sample"])
+    )
+
+
+def test_counts_from_0_and_from_1_are_not_joined(load, flowers):
+    sidecar = flowers[["species"]].rename(index=lambda row: row + 1).to_csv()
+    dataset = load(flowers[["a", "b"]].to_csv(), labels=sidecar)
+    assert dataset.labels.tolist() == flowers.species.tolist()
+
+
+@pytest.fixture
+def distances(measurements):
+    points = measurements.to_numpy()
+    return np.linalg.norm(points[:, None] - points, axis=2).round(6)
+
+
+def test_a_distance_matrix_is_recognised(load, distances):
+    names = [f"s{n}" for n in range(60)]
+    frames = pd.DataFrame(distances), pd.DataFrame(distances, names, names)
+    texts = [frame.to_csv() for frame in frames] + [frames[0].to_csv(header=False, index=False)]
+    for content in (distances, *texts):
+        assert load(content).metric == "precomputed"
+        assert_array_equal(load(content).features, distances)
+    assert load(distances, metric="euclidean").metric == "euclidean"
+    part = load(distances, sample=9)
+    assert_array_equal(part.features, distances[np.ix_(part.chosen, part.chosen)])
+
+
+def test_other_square_tables_are_no_distances(load, refusal, distances):
+    for matrix, fault in ((np.triu(distances), "symmetric"), (distances + 1, "diagonal")):
+        assert load(matrix).metric == "euclidean"
+        assert fault in refusal(matrix, metric="precomputed")

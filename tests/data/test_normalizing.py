@@ -1,0 +1,143 @@
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose
+
+from tsne_cli.data import normalize
+from tsne_cli.errors import TsneError
+from tsne_cli.settings import Preparing
+
+UNITS = np.array([0.01, 1, 30, 1000])
+
+
+@pytest.fixture
+def normalized(load):
+    return lambda content, method=None, **options: normalize(
+        load(content), Preparing(method, **options)
+    )
+
+
+@pytest.fixture
+def mixed(random):
+    return random.normal(3, 1, (400, 4)) * UNITS
+
+
+def test_mixed_units_are_standardised(normalized, mixed):
+    result = normalized(mixed)
+    assert result.method == "standard"
+    assert_allclose(result.matrix, (mixed - mixed.mean(axis=0)) / mixed.std(axis=0), atol=1e-5)
+
+
+@pytest.mark.parametrize("method", [None, "standard", "minmax"])
+@pytest.mark.parametrize(("scale", "shift"), [(1e-30, 0), (1e30, 0), (1, 1e9)])
+def test_scale_and_shift_change_nothing(normalized, mixed, method, scale, shift):
+    moved = normalized(mixed * scale + shift, method).matrix
+    assert_allclose(moved, normalized(mixed, method).matrix, atol=1e-4)
+
+
+def test_none_hands_on_the_same_array(load, mixed):
+    dataset = load(mixed)
+    assert normalize(dataset, Preparing("none")).matrix is dataset.features
+
+
+def test_the_other_methods_follow_their_formulas(normalized, mixed):
+    mixed = np.abs(mixed)
+    expected = {
+        "minmax": (mixed - mixed.min(axis=0)) / np.ptp(mixed, axis=0),
+        "l2": mixed / np.linalg.norm(mixed, axis=1, keepdims=True),
+        "log": np.log1p(mixed),
+        "arcsinh": np.arcsinh(mixed / 5),
+    }
+    for method, matrix in expected.items():
+        assert_allclose(normalized(mixed, method).matrix, matrix, atol=1e-6)
+    assert_allclose(normalized(mixed, cofactor=2).matrix, np.arcsinh(mixed / 2))
+    with pytest.raises(TsneError, match="from 0 up"):
+        normalized(-mixed, "log")
+
+
+@pytest.mark.parametrize("method", [None, "standard", "minmax"])
+def test_wild_cells_do_not_flatten_their_columns(normalized, mixed, method):
+    clean = normalized(mixed, method).matrix[10:].std(axis=0)
+    mixed[0] = 1e12
+    mixed[1:5, 1] = [1e3, -1e6, 1e9, 70]
+    assert_allclose(normalized(mixed, method).matrix[10:].std(axis=0), clean, rtol=0.05)
+
+
+def test_heavy_tails_rare_flags_and_constants_are_standardised_as_usual(normalized, random):
+    flags = np.arange(1000) % 400 == 0
+    matrix = np.column_stack([random.lognormal(0, 1.5, 1000), flags, np.full(1000, 7)])
+    assert_allclose(normalized(matrix, "standard").matrix.std(axis=0), [1, 1, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize("method", [None, "standard"])
+def test_far_islands_keep_their_insides(normalized, random, method):
+    points = random.normal(size=(600, 6))
+    points[200:400, :2] += 10_000
+    points[400:, 2] += 10_000
+    matrix = normalized(points, method).matrix
+    insides = matrix[:200].std(axis=0)
+    assert insides.max() < 4 * insides.min()
+    assert abs(matrix[300, 0] - matrix[0, 0]) > 1000 * insides.max()
+
+
+@pytest.mark.parametrize("shape", [(5, 3), (50, 1), (2, 2)])
+@pytest.mark.parametrize("method", [None, "standard", "minmax", "l2"])
+def test_tiny_data_stays_finite(normalized, random, shape, method):
+    matrix = normalized(random.normal(size=shape) * 10.0 ** np.arange(shape[1]), method).matrix
+    assert matrix.shape == shape and np.isfinite(matrix).all() and np.ptp(matrix, axis=0).all()
+
+
+def test_a_shared_scale_is_kept(normalized, random, counts):
+    pixels = random.integers(0, 256, (300, 200)) * (
+        random.random((300, 200)) < np.linspace(0, 0.8, 200)
+    )
+    embeddings = random.normal(size=(300, 128)) * random.uniform(0.5, 1.5, 128)
+    scores = random.normal(size=(300, 20)) * np.geomspace(30, 1, 20)
+    for matrix in (pixels, pixels / 255, embeddings, scores, np.log1p(counts)):
+        assert normalized(matrix).method == "none"
+
+
+def test_wide_noise_may_not_drown_a_narrow_column(normalized, random):
+    assert normalized(random.normal(50, [4, 4, 1], (300, 3))).method == "standard"
+
+
+def test_raw_counts_lose_their_library_sizes(normalized, counts):
+    counts[1] = 3 * counts[0]
+    result = normalized(counts)
+    assert (result.method, result.components) == ("log", 50)
+    assert_allclose(result.matrix[1], result.matrix[0], rtol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["log", "l2", "arcsinh", "standard", "minmax"])
+def test_sparse_and_dense_agree_up_to_a_shift(normalized, counts, tmp_path, method):
+    scipy.sparse.save_npz(path := tmp_path / "counts.npz", scipy.sparse.csr_array(counts))
+    sparse, dense = normalized(path, method).matrix.toarray(), normalized(counts, method).matrix
+    assert_allclose(sparse - sparse[0], dense - dense[0], atol=1e-4)
+
+
+def test_the_variable_genes_are_the_ones_kept(normalized, random):
+    rates = np.tile(random.lognormal(-1, 1, 6000), (200, 1))
+    rates[:100, :50], rates[100:, :50] = 4, 0
+    matrix = normalized(random.poisson(rates)).matrix
+    assert matrix.shape[1] == 2000
+    assert not matrix[100:, :50].any()
+
+
+@pytest.mark.parametrize(
+    ("header", "cofactor"),
+    [(["FSC-A", "SSC-A", "CD3", "CD4"], 150), (["Nd142Di", "Nd143Di", "Sm147Di", "Time"], 5)],
+)
+def test_cytometry_is_transformed_once(normalized, random, header, cofactor):
+    raw = pd.DataFrame(random.lognormal(5, 2, (300, 4)), columns=header)
+    assert normalized(raw).cofactor == cofactor
+    assert normalized(np.arcsinh(raw / cofactor)).method == "none"
+
+
+def test_size_is_taken_out_only_where_it_hides_shapes(normalized, random):
+    bodies = random.uniform(1, 2.5, (200, 1)) * [8, 7, 16, 19] * random.normal(1, 0.01, (200, 4))
+    assert normalized(bodies).method != "l2"
+    bodies[::2] *= [1.05, 1.05, 0.95, 0.95]
+    assert normalized(bodies).method == "l2"
+    bodies[:100] *= 10
+    assert normalized(bodies).method != "l2"
