@@ -87,10 +87,11 @@ def sentences(rows: int) -> Labelled:
     model = partial(hf_hub_download, "Xenova/all-MiniLM-L6-v2")
     tokenizer = Tokenizer.from_file(model("tokenizer.json"))
     tokenizer.padding = None
+    encode = tokenizer.compile().encode
     session = InferenceSession(model("onnx/model.onnx"))
 
     def embed(text: str) -> np.ndarray:
-        ids = np.array([tokenizer.encode(text).ids])
+        ids = np.array([encode(text).ids])
         feed = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         mean = session.run(None, feed)[0][0].mean(axis=0)
         return mean / np.linalg.norm(mean)

@@ -119,7 +119,7 @@ class GroupedCommand(click.Command):
         """Each heading with the flags and help of its options."""
         groups: dict[str, list[tuple[str, str]]] = {heading: [] for heading in HEADINGS.values()}
         for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 group = GROUP_OF.get(parameter.name or "")
                 groups[HEADINGS[group.name if group else "running"]].append(record)
         return groups

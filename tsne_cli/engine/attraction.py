@@ -16,17 +16,20 @@ def attract(
     weights: Floats,
     points: PackedPoints,
     forces: Matrix,
+    stiffness: Floats,
 ) -> None:
     for row in range(len(offsets) - 1):
         x, y = _unpack(points[first_row + row])
-        force_x = force_y = np.float32(0)
+        force_x = force_y = total_pull = np.float32(0)
         for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             other_x, other_y = _unpack(points[columns[entry]])
             dx, dy = x - other_x, y - other_y
             pull = weights[entry] / (np.float32(1) + dx * dx + dy * dy)
+            total_pull += pull
             force_x += pull * dx
             force_y += pull * dy
         forces[first_row + row, 0], forces[first_row + row, 1] = force_x, force_y
+        stiffness[first_row + row] = total_pull
 
 
 @helper

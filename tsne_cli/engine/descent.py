@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Matrix, slices
+from tsne_cli.engine.arrays import Array, Matrix, sample_rows, slices
 from tsne_cli.engine.objective import Objective
 from tsne_cli.engine.optimizers import LONGEST_MOVE, OPTIMIZERS
 from tsne_cli.engine.plan import Plan
@@ -12,6 +12,7 @@ from tsne_cli.errors import TsneError
 
 START_SPREAD = 1e-2
 NOISE = 1e-4
+THINNEST = 1e-3
 MOVED_ROWS = 20_000
 
 
@@ -28,29 +29,44 @@ class Descent:
     def __init__(self, space: Space, objective: Objective, plan: Plan) -> None:
         self.points = starting_points(space, plan)[objective.order]
         self._objective, self._plan, self._pool = objective, plan, space.pool
+        self._sampled = sample_rows(space.rows, 512)
         self._optimizers = [
-            (rows, OPTIMIZERS[plan.optimizer](self.points[rows]))
+            (rows, OPTIMIZERS[plan.optimizer](rows.stop - rows.start))
             for rows in slices(space.rows, MOVED_ROWS)
         ]
 
     def take(self, step: Step) -> None:
+        if step.exaggeration > 1:
+            self._keep_open()
         forces = self._objective.forces(self.points, step)
 
-        def move(block: int) -> Matrix:
+        def move(block: int) -> Array:
             rows, optimizer = self._optimizers[block]
-            with np.errstate(over="ignore", invalid="ignore"):
-                moves = optimizer.move(forces.gradient(step.exaggeration, rows), step)
-            if np.isnan(moves.max()):
+            with np.errstate(all="ignore"):
+                gradient = forces.gradient(step.exaggeration, rows).view(np.complex64).ravel()
+                moves = optimizer.move(
+                    gradient, 4 * step.exaggeration * forces.stiffness[rows], step
+                )
+            if np.isnan(moves.view(np.float32).max()):
                 raise self._diverged()
-            self.points[rows] += moves
+            self.points[rows] += moves.view(np.float32).reshape(-1, 2)
             return moves
 
         self._moves = self._pool.map(move, range(len(self._optimizers)))
 
+    def _keep_open(self) -> None:
+        """Exaggeration shrinks data without clusters to a line or a point. Stretch it back."""
+        sample = self.points[self._sampled].astype(np.float64)
+        centre = sample.sum(axis=0) / len(sample)
+        sample -= centre
+        variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
+        if variances[0] < THINNEST**2:
+            stretch = np.clip(2 * THINNEST / np.sqrt(np.maximum(variances, 1e-30)), 1, 100)
+            self.points[:] = (self.points - centre) @ (axes * stretch @ axes.T)
+
     def embedding(self) -> Matrix:
         """The finished map, centred, in the order of the data's rows."""
-        flying = sum(np.count_nonzero(abs(moves) == LONGEST_MOVE) for moves in self._moves)
-        if flying > 0.1 * self.points.size:
+        if np.mean(abs(np.hstack(self._moves)) > 0.99 * LONGEST_MOVE) > 0.1:
             raise self._diverged()
         embedding = np.empty_like(self.points)
         embedding[self._objective.order] = self.points - self.points.mean(axis=0, dtype=np.float64)

@@ -73,7 +73,7 @@ class ExactObjective:
         z = sum(self._pool.map(accumulate, self._blocks))
         # Σⱼ wᵢⱼ (yᵢ−yⱼ) = yᵢ Σⱼ wᵢⱼ − Σⱼ wᵢⱼ yⱼ
         attraction, repulsion = (points * sums[..., -1:] - sums[..., :-1]).astype(points.dtype)
-        return Forces(attraction, repulsion, z)
+        return Forces(attraction, repulsion, sums[0, :, -1].astype(points.dtype), z)
 
     def kl(self, points: Array) -> float:
         kernel_of = _kernel_rows(points)

@@ -18,7 +18,7 @@ from tsne_cli.engine.spaces import Space
 
 SCORED_ROWS = 10_000
 WATCHED_ROWS = 300
-SCORING_SPACING = 0.35
+ROUGH_SPACING, PRECISE_SPACING, SCORING_SPACING = 1.0, 0.6, 0.35
 POOR_RECALL = 0.9
 
 
@@ -57,17 +57,20 @@ class FastObjective:
         symmetrize(self._parts, self._pool)
 
         self._points, self._attraction, self._repulsion = np.empty((3, space.rows, 2), np.float32)
+        self._stiffness = np.empty(space.rows, np.float32)
         packed = self._points.view(np.uint64).ravel()
-        self._pulls = [attract.bind(*part, packed, self._attraction) for part in self._parts]
+        self._pulls = [
+            attract.bind(*part, packed, self._attraction, self._stiffness) for part in self._parts
+        ]
         self._repel, self._z = Repulsion(self._pool), 1.0
 
     def forces(self, points: Array, step: Step) -> Forces:
         self._points[:] = points
         finish_attraction = self._pool.start(lambda pull: pull(), self._pulls)
-        if step.spacing is not None:
-            self._z = self._repel(self._points, step.spacing, self._repulsion)
+        spacing = PRECISE_SPACING if step.precise else ROUGH_SPACING
+        self._z = self._repel(self._points, spacing, self._repulsion)
         finish_attraction()
-        return Forces(self._attraction, self._repulsion, self._z)
+        return Forces(self._attraction, self._repulsion, self._stiffness, self._z)
 
     def kl(self, points: Array) -> float:
         z = self._repel(points, SCORING_SPACING, np.empty_like(points))

@@ -11,10 +11,13 @@ from tsne_cli.engine.conditioning import middle
 from tsne_cli.engine.nearest import Neighbors, nearest, squared_distances
 from tsne_cli.engine.pool import Pool
 
-WANTED_RECALL = 0.98
+WANTED_RECALL = 0.99
 PROBED_ROWS = 200
-ALWAYS_EXACT_ROWS = 4_000
+# The few links between clusters weigh little in the recall, yet they place the clusters.
+FEWEST_CANDIDATES = 4_500
 MOST_CANDIDATES = 50_000
+# Comparing all rows runs at a better pace, so it wins once the budget passes this share of them.
+LARGEST_SHARE = 0.6
 RANKED_CELLS = 400
 BLOCK_DISTANCES = 2**21
 
@@ -59,8 +62,9 @@ class CellSearch:
         self._sizes = np.diff(self._edges)
         self._rows = np.arange(len(matrix), dtype=np.uint32)
         self._centres = np.array([self._matrix[cell].mean(axis=0) for cell in self.blocks])
+        self._fewest = max(FEWEST_CANDIDATES, 8 * k)
         self._budget, self.recall = len(matrix), 1.0
-        if len(matrix) > ALWAYS_EXACT_ROWS:
+        if self._fewest < LARGEST_SHARE * len(matrix):
             self._fit_budget(pool)
         if self._budget == len(matrix):
             self.blocks = slices(len(matrix), min(max(BLOCK_DISTANCES // len(matrix), 256), 512))
@@ -88,8 +92,8 @@ class CellSearch:
             return np.asarray(ahead[cell_of[found.indices[probe]]] + 1)
 
         needed = np.concatenate(pool.map(budgets_needed, range(len(probed))))
-        budget = max(min(int(middle(needed, WANTED_RECALL)), MOST_CANDIDATES), 6 * self._k)
-        if budget < 0.6 * rows:
+        budget = max(min(int(middle(needed, WANTED_RECALL)), MOST_CANDIDATES), self._fewest)
+        if budget < LARGEST_SHARE * rows:
             self._budget, self.recall = budget, float(np.mean(needed <= budget))
 
     def _candidates(self, cell: int) -> Indices:

@@ -7,10 +7,11 @@ from tsne_cli.engine.schedule import Step
 
 
 class Forces(NamedTuple):
-    """With k = 1 / (1+‖yᵢ−yⱼ‖²): Σⱼ p k (yᵢ−yⱼ), Σⱼ k² (yᵢ−yⱼ), and Z, the sum of all k."""
+    """With k = 1 / (1+‖yᵢ−yⱼ‖²): Σⱼ p k (yᵢ−yⱼ), Σⱼ k² (yᵢ−yⱼ), Σⱼ p k, and Z = Σᵢⱼ k."""
 
     attraction: Array
     repulsion: Array
+    stiffness: Array
     z: float
 
     def gradient(self, exaggeration: float = 1, rows: slice = slice(None)) -> Array:

@@ -10,7 +10,7 @@ from tsne_cli.settings import DEFAULT_PERPLEXITY, Init, Method, OptimizerName, T
 FEWEST_ROWS = 4
 MOST_ROWS_FOR_EXACT = 250
 EARLY_EXAGGERATION = {"momentum": 12.0, "adam": 1.0}
-ADAM_ITERATIONS = 1000
+FEWEST_STEPS, MOST_STEPS, ADAM_STEPS = 230, 750, 1000
 EXACT_BYTES_PER_PAIR = 16
 FAST_BYTES_PER_NEIGHBOR = 12
 
@@ -61,8 +61,8 @@ def make_plan(options: Tsne, rows: int) -> Plan:
         perplexity=perplexity,
         sigma=options.sigma,
         optimizer=options.optimizer,
-        iterations=options.iterations or (ADAM_ITERATIONS if adam else _iterations(rows)),
-        learning_rate=options.learning_rate or (_adam_rate(rows) if adam else rows / 4),
+        iterations=options.iterations or _iterations(options, rows),
+        learning_rate=options.learning_rate or (_adam_rate(rows) if adam else 0.8 * rows),
         rate_follows_exaggeration=options.learning_rate is None and not adam,
         early_exaggeration=options.early_exaggeration or EARLY_EXAGGERATION[options.optimizer],
         init=options.init,
@@ -83,8 +83,13 @@ def _perplexity(typed: float | None, rows: int) -> float:
     return typed or min(DEFAULT_PERPLEXITY, largest)
 
 
-def _iterations(rows: int) -> int:
-    return 360 if rows > 1000 else 750
+def _iterations(options: Tsne, rows: int) -> int:
+    if options.optimizer == "adam":
+        return ADAM_STEPS
+    if options.init == "random":
+        return MOST_STEPS  # With fewer, the pieces of a cluster have no time to find each other.
+    # A small map's steps cost little, so it gets enough of them to converge in full.
+    return int(min(max(round(MOST_STEPS * (1000 / rows) ** 0.4, -1), FEWEST_STEPS), MOST_STEPS))
 
 
 def _adam_rate(rows: int) -> float:
