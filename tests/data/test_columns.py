@@ -207,3 +207,13 @@ def test_other_square_tables_are_no_distances(load, refusal, distances):
     for matrix, fault in ((np.triu(distances), "symmetric"), (distances + 1, "diagonal")):
         assert load(matrix).metric == "euclidean"
         assert fault in refusal(matrix, metric="precomputed")
+
+
+@pytest.mark.parametrize("classes", [10, 20])
+def test_labels_that_take_turns_are_no_running_number(load, measurements, classes):
+    assert load(measurements, labels=np.arange(60) % classes).classes == classes
+
+
+def test_huge_measurements_are_no_ids(load, measurements):
+    table = measurements.assign(a=measurements.a * 1e30).to_csv(index=False, header=False)
+    assert load(table).features.shape == (60, 3)

@@ -28,6 +28,9 @@ AS_PEOPLE_SAVE_IT = {
     "title": "Flowers, as measured in 2024\n\n" + CLEAN,
     "padded title": "Flowers,,,\nYear,2024,,\n,,,\n" + CLEAN,
     "comments": "# one, two, three, four\n" + CLEAN + "# more\n" + "# the end,,,\n",
+    "many comments": "# a remark, and another\n" * 400 + CLEAN,
+    "footnote": CLEAN + "\nSource: a survey\n",
+    "padded footnotes": CLEAN + ",,,\nSource: a survey,,,\nAll in cm,,,\n",
     "numpy header": "# " + CLEAN,
     "groups above": "size,size,other,\n" + CLEAN,
     "units below": HEADER + "cm,cm,kg,\n" + ROWS,
@@ -235,3 +238,8 @@ def test_names_with_spaces_do_not_split_a_tabbed_file(load, measurements):
     dataset = load(measurements.rename(index="Sample {}".format).to_csv(sep="\t", header=False))
     assert dataset.carried[0].text[7] == "Sample 7"
     assert_array_equal(dataset.features, measurements)
+
+
+def test_measurements_among_many_words_are_not_dropped(refusal, flowers):
+    flowers["b"] = ["<LOD" if row % 3 else value for row, value in enumerate(flowers.b)]
+    assert "line 3, column 'b': '<LOD' is not a number" in refusal(flowers)

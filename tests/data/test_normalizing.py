@@ -141,3 +141,10 @@ def test_size_is_taken_out_only_where_it_hides_shapes(normalized, random):
     assert normalized(bodies).method == "l2"
     bodies[:100] *= 10
     assert normalized(bodies).method != "l2"
+
+
+def test_the_largest_float_is_just_another_wild_cell(normalized, mixed):
+    mixed[0, 0], mixed[1, 0] = np.finfo(float).max, np.finfo(float).min
+    matrix = normalized(mixed).matrix
+    assert np.isfinite(matrix).all()
+    assert_allclose(matrix[2:].std(axis=0), 1, rtol=0.02)

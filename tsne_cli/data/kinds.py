@@ -55,7 +55,9 @@ class Survey:
 
     @property
     def are_naturals(self) -> bool:
-        return bool((self.sample >= 0).all() and (self.sample % 1 == 0).all())
+        # Past 2**53 every float is whole, whatever it measures.
+        is_countable = (self.sample >= 0).all() and np.median(self.highs) < 2**53
+        return bool(is_countable and (self.sample % 1 == 0).all())
 
     @property
     def zeros(self) -> float:

@@ -51,7 +51,7 @@ def check_readable(
         rows = column.unreadable if chosen is None else np.intersect1d(column.unreadable, chosen)
         if len(rows):
             cell = table.detach([column])[0].as_text()[rows[0]].strip()
-            others = f" (nor are {counted(len(rows) - 1, 'more cell')})" * (len(rows) > 1)
+            others = f" (the first of {len(rows):,} such cells)" * (len(rows) > 1)
             remedy = f"--na-values={quoted(cell)}"
             if re.fullmatch(r"-?\d*[.,]\d+", cell):
                 remedy = f"--decimal {',' if ',' in cell else '.'}"

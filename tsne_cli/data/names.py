@@ -19,7 +19,7 @@ def _vocabulary(text: str) -> frozenset[str]:
 
 
 CLASS_WORDS = _vocabulary(
-    "label labels class classes classe klasse clase target targets species celltype category "
+    "label labels class classes cls classe klasse clase target targets species celltype category "
     "diagnosis outcome annotation variety cultivar digit"
 )
 GROUP_WORDS = _vocabulary(

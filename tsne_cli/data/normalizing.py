@@ -30,6 +30,8 @@ class Normalized:
     notes: list[str] = field(default_factory=list)
 
 
+# A cell near the largest float may overflow a fence or a range, which then lies at infinity.
+@np.errstate(over="ignore")
 def normalize(dataset: Dataset, preparing: Preparing) -> Normalized:
     matrix = dataset.features
     method, reason = _resolve(dataset, preparing)

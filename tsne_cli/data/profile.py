@@ -9,6 +9,8 @@ from tsne_cli.data.table import Array, Column
 
 MOST_CODES = 50
 ROWS_SAMPLED = 5000
+# Past this, every float is whole, whatever it measures.
+LARGEST_WHOLE = 2.0**64
 
 
 class Profile:
@@ -31,7 +33,9 @@ class Profile:
         first = self.numbers[:100]
         if (first[np.isfinite(first)] % 1).any():
             return False
-        return self.values.size > 0 and not (self.distinct % 1).any()
+        if not self.values.size or max(-self.lowest, self.highest) > LARGEST_WHOLE:
+            return False
+        return not (self.distinct % 1).any()
 
     @property
     def lowest(self) -> float:

@@ -28,7 +28,7 @@ def assign_roles(
     label = None if chosen.label is None else _find_label(table, sidecar, chosen.label)
     is_own = label is not None and label not in sidecar
     verdicts = judge_columns(table, notation, label_given=is_own)
-    if len(sidecar) == 1 and verdicts[sidecar[0]].role == "carried":
+    if len(sidecar) == 1 and not _names_rows(sidecar[0], verdicts[sidecar[0]]):
         verdicts[sidecar[0]] = Verdict("label", "from --labels", 1)
     if chosen.columns is not None:
         _keep_only(table, verdicts, chosen.columns)
@@ -69,6 +69,10 @@ def role_notes(verdicts: dict[Column, Verdict]) -> list[str]:
     return notes + (
         [f"read as text, since many cells are no numbers: {listed(mixed)}"] if mixed else []
     )
+
+
+def _names_rows(column: Column, verdict: Verdict) -> bool:
+    return verdict.role == "id" and 2 * len(set(column.as_text().tolist())) > len(column.as_text())
 
 
 def _find_label(table: Table, sidecar: Sequence[Column], typed: str) -> Column:

@@ -13,6 +13,7 @@ from tsne_cli.data.profile import MOST_CODES, ROWS_SAMPLED, Profile
 from tsne_cli.data.table import Array, Column, Kind, Table, spread_sample
 
 MOST_CLASSES = 100
+FEW_CLASSES = 12
 # Among this many columns, only those at the edges are suspected for their values alone.
 WIDE = 100
 EDGE = 3
@@ -147,7 +148,7 @@ def _named_label(profile: Profile, context: Context) -> Verdict | None:
 def _named_id(profile: Profile, context: Context) -> Verdict | None:
     column = profile.column
     if column.zero_padded:
-        return Verdict("id", "codes with leading zeros")
+        return Verdict("label" if profile.is_code else "id", "codes with leading zeros", 1)
     is_unnamed_index = column is context.table.columns[0] and not column.named
     if is_unnamed_index and any(other.column.named for other in context.measured) and profile.whole:
         return Verdict("id", "an unnamed index")
@@ -175,8 +176,9 @@ def _running_number(profile: Profile, context: Context) -> Verdict | None:
     count, is_first = profile.values.size, context.measured[:1] == [profile]
     steps = np.diff(profile.values[:ROWS_SAMPLED].astype(np.float64))
     is_counting = (steps == 1).mean() >= 0.8 or profile.distinct.size == count == profile.span + 1
-    if is_counting and (is_first or count > 10):
-        return RUNNING_NUMBER
+    if is_counting and (count > 10 or (is_first and len(context.measured) > 2)):
+        takes_turns = profile.is_code and profile.distinct.size <= FEW_CLASSES
+        return Verdict("label", "a few whole numbers in turn", 1) if takes_turns else RUNNING_NUMBER
     is_filtered = is_first and count >= 20 and (steps > 0).all()
     is_close = np.median(steps) <= 2 or not profile.column.named
     return RUNNING_NUMBER if is_filtered and is_close and len(context.measured) > 2 else None
@@ -215,7 +217,7 @@ def _metadata(profile: Profile, context: Context) -> Verdict | None:
 
 Rule = Callable[[Profile, Context], Verdict | None]
 # The first rule with a verdict decides; a column that meets none is a feature.
-NAME_RULES: list[Rule] = [_earlier_map, _instrument_channel, _named_label, _named_id, _named_date]
+NAME_RULES: list[Rule] = [_earlier_map, _instrument_channel, _named_label, _named_date, _named_id]
 VALUE_RULES: list[Rule] = [_running_number, _packed_date, _long_number, _metadata]
 
 
@@ -239,7 +241,7 @@ def _stands_out(edge: Profile, features: Sequence[Profile]) -> bool:
     others = [Profile(p.column.take(rows), p.notation) for p in picked if p is not edge]
     others = [other for other in others if other.span]
     # A name that suggests no label is evidence against one.
-    if edge.column.named and (edge.distinct.size > 12 or any(p.is_code for p in others)):
+    if edge.column.named and (edge.distinct.size > FEW_CLASSES or any(p.is_code for p in others)):
         return False
     alike = sum(
         other.whole

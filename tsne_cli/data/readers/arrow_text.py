@@ -107,7 +107,8 @@ def _read(parser: Parser, inner: slice, number_type: Any) -> Body | None:
     pa.default_memory_pool().release_unused()
     blank = np.flatnonzero(np.isnan(block[:, 0]))
     blank = blank[np.isnan(block[blank]).all(axis=1)]
-    if any(_may_be_no_row([cells[row] for cells in text.values()]) for row in blank):
+    may_end_in_prose = len(block) - 1 in blank
+    if may_end_in_prose or any(_may_be_no_row([c[row] for c in text.values()]) for row in blank):
         return None
     unreadable = {index: rows for index, (_, rows) in edges.items() if rows}
     return Body(block, text, unreadable, parser.retype)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, tee
+from itertools import dropwhile, islice, tee
 from typing import NamedTuple
 
 from tsne_cli.data.cells import Notation
@@ -106,7 +106,7 @@ def guess_dialect(content: bytes, skipped: int, delimiter: str | None, narrow: b
     `narrow` expects a list of labels, in which spaces separate words and not cells.
     """
     if delimiter is None:
-        lines = list(first_lines(islice(lines_of(content), skipped, None)))
+        lines = list(_first_lines(islice(lines_of(content), skipped, None)))
         fits = {mark: _fit(Dialect(mark), lines) for mark in DELIMITER_NAMES}
         if fits["\t"][:2] >= fits[SPACES][:2]:
             # Spaces split at tabs too, and would find a further number in "Sample 7".
@@ -120,13 +120,17 @@ def guess_dialect(content: bytes, skipped: int, delimiter: str | None, narrow: b
     return Dialect(delimiter, quoting=not (is_tabbed and _has_bare_quotes(content)))
 
 
-def first_lines(lines: Iterable[str]) -> Iterator[str]:
+def _first_lines(lines: Iterable[str]) -> Iterator[str]:
     size = 0
-    for count, line in enumerate(islice(lines, LINES_SAMPLED)):
+    for count, line in enumerate(islice(dropwhile(_is_remark, lines), LINES_SAMPLED)):
         yield line
         size += len(line)
         if size > CHARACTERS_SAMPLED and count > 10:
             return
+
+
+def _is_remark(line: str) -> bool:
+    return line.startswith(("# ", "##")) or line.strip() in ("", "#")
 
 
 class Fit(NamedTuple):

@@ -10,13 +10,16 @@ import numpy as np
 from tsne_cli.data import names
 from tsne_cli.data.cells import Notation, guess_decimal
 from tsne_cli.data.readers.dialect import Row
-from tsne_cli.data.readers.layout import Layout, find_layout
+from tsne_cli.data.readers.layout import Layout, find_layout, is_marked, is_prose
 from tsne_cli.data.table import Array, Column, Table, check_shape, text_array, unique_names
 from tsne_cli.data.wording import counted
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.settings import Reading
 
 ROWS_SAMPLED = 200
+FEWEST_ROWS_SAMPLED = 12
+MOST_COMMENT_LINES = 5000
+CELLS_PER_ROW = 40
 CELLS_SAMPLED = 30_000
 CELLS_PER_BATCH = 200_000
 TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
@@ -48,7 +51,10 @@ class Grid:
         layout, header = self.layout, self.layout.header
         if header and not self.notation.read_all([header[index] for index in layout.numeric])[1]:
             header = None
-        for line, cells in filter(_has_content, self.walk()):
+        rows = self.walk()
+        for line, cells in (
+            _without_footnotes(rows) if layout.numeric else filter(_has_content, rows)
+        ):
             if line < layout.first_line or layout.is_comment(cells, self.notation):
                 continue
             if len(cells) != layout.width:
@@ -144,23 +150,41 @@ def survey(
     name: str, walk: Callable[[], Iterator[Row]], reading: Reading, delimiter: str | None = None
 ) -> Grid:
     """Work out the notation and the layout from the first rows."""
-    rows: list[Row] = []
-    size = 0
-    for row in islice(filter(_has_content, walk()), ROWS_SAMPLED):
-        rows.append(row)
-        size += len(row[1])
-        check_shape(name, len(rows), len(row[1]))
-        if size > CELLS_SAMPLED and len(rows) >= 12:
-            break
-    if not rows:
+    if not (rows := _first_rows(name, walk())):
         raise TsneError(f"{name} has no rows of data")
     if reading.decimal not in (None, ".", ","):
         raise UsageError(f"--decimal takes . or , and not {reading.decimal!r}")
-    later = [cell for _, cells in rows[len(rows) // 4 :] for cell in cells[:40]]
+    later = [cell for _, cells in rows[len(rows) // 4 :] for cell in cells[:CELLS_PER_ROW]]
     notation = Notation.of(reading, reading.decimal or guess_decimal(name, later, delimiter))
     layout = find_layout(name, rows, notation, reading.header)
     sample = [c for line, c in rows if line >= layout.first_line and len(c) == layout.width]
     return Grid(name, walk, reading, notation, layout, sample)
+
+
+def _first_rows(name: str, walk: Iterator[Row]) -> list[Row]:
+    """Enough rows to judge by, however many comments come first."""
+    rows, count, size = [], 0, 0
+    for line, cells in islice(filter(_has_content, walk), MOST_COMMENT_LINES):
+        check_shape(name, 1, len(cells))
+        rows.append((line, cells))
+        count, size = count + (not is_marked(cells)), size + len(cells)
+        if count == ROWS_SAMPLED or (size > CELLS_SAMPLED and count >= FEWEST_ROWS_SAMPLED):
+            break
+    return rows
+
+
+def _without_footnotes(rows: Iterator[Row]) -> Iterator[Row]:
+    """The rows with content, less the lines of prose that stand apart below them."""
+    held: list[Row] = []
+    previous = 0
+    for line, cells in filter(_has_content, rows):
+        if (held or line > previous + 1) and is_prose(cells):
+            held.append((line, cells))
+        else:
+            yield from held
+            held.clear()
+            yield line, cells
+        previous = line
 
 
 def _has_content(row: Row) -> bool:

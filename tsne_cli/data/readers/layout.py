@@ -31,7 +31,7 @@ class Layout:
 
     def is_comment(self, cells: list[str], notation: Notation) -> bool:
         """A value may start with # too, but then its row has the table's shape."""
-        if not _is_marked(cells):
+        if not is_marked(cells):
             return False
         if len(cells) != self.width:
             return True
@@ -71,7 +71,7 @@ class Top:
 
     def __init__(self, rows: list[list[str]], notation: Notation) -> None:
         self.rows, self.notation = rows, notation
-        later = [row for row in rows if not _is_marked(row)] or rows
+        later = [row for row in rows if not is_marked(row)] or rows
         later = later[len(later) // 2 :]
         self.width = Counter(map(len, later)).most_common(1)[0][0]
         self.columns = list(zip(*(row for row in later if len(row) == self.width), strict=True))
@@ -83,7 +83,7 @@ class Top:
         """The first row that is plainly data or, in a table of text, may be."""
         if not self.judged:
             fits = (i for i, row in enumerate(self.rows) if self._spans_table(row))
-            return next((i for i in fits if self.width == 1 or not _is_marked(self.rows[i])), 0)
+            return next((i for i in fits if self.width == 1 or not is_marked(self.rows[i])), 0)
         data = [index for index, row in enumerate(self.rows) if self._is_data(row)]
         # A padded line such as "Year,2024,,," comes before a header, as data never does.
         for index, row in enumerate(self.rows[:MOST_METADATA_LINES]):
@@ -96,18 +96,18 @@ class Top:
     def heading_above(self, start: int) -> int | None:
         """Names differ from one another, as the units below and the groups above them do not."""
         candidates = [
-            (not _is_marked(row), len(set(filter(str.strip, cells))), -index)
+            (not is_marked(row), len(set(filter(str.strip, cells))), -index)
             for index, row in enumerate(self.rows[:start])
             if self._spans_table(cells := _unmarked(row))
             and self._tally(cells)[1]
             # NumPy writes its header as a comment, with a name for every column.
-            and not (_is_marked(row) and (len(cells) != self.width or self.width == 1))
+            and not (is_marked(row) and (len(cells) != self.width or self.width == 1))
         ]
         return -max(candidates)[2] if candidates else None
 
     def first_after_titles(self, start: int) -> int:
         """Rows whose measurements are all missing hold no number, yet they are data."""
-        while start and len(row := self.rows[start - 1]) == self.width and not _is_marked(row):
+        while start and len(row := self.rows[start - 1]) == self.width and not is_marked(row):
             if self._tally(row)[1] or (row[0].strip() and _filled(row) == 1 < self.width):
                 break
             start -= 1
@@ -118,7 +118,7 @@ class Top:
         for index, row in enumerate(self.rows[heading + 1 :], start=heading + 1):
             numbers, text = self._tally(row)
             is_rule = bool(RULE.fullmatch("".join(row)))
-            if numbers or not (is_rule or text > 1 or (_is_marked(row) and self.judged)):
+            if numbers or not (is_rule or text > 1 or (is_marked(row) and self.judged)):
                 return index
         return len(self.rows)
 
@@ -148,7 +148,7 @@ class Top:
 
     def _is_data(self, row: list[str]) -> bool:
         numbers, text = self._tally(row)
-        if _is_marked(row) and (text or len(row) != self.width):
+        if is_marked(row) and (text or len(row) != self.width):
             return False
         return numbers > text and 2 * len(row) > self.width and (self._spans_table(row) or not text)
 
@@ -159,8 +159,13 @@ class Top:
         return is_as_wide and (2 * _filled(row) > len(self.used) or is_index_and_one)
 
 
-def _is_marked(row: list[str]) -> bool:
+def is_marked(row: list[str]) -> bool:
     return row[0].lstrip().startswith(COMMENT_MARKS)
+
+
+def is_prose(row: list[str]) -> bool:
+    """Whether a row is a few words in its first cell, as a footnote is."""
+    return bool(re.search(r"[^\W\d]\S* +\S", row[0])) and _filled(row) == 1
 
 
 def _unmarked(row: list[str]) -> list[str]:

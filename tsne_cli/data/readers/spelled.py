@@ -56,7 +56,7 @@ def _with_numbers(column: Column, sample: list[str], notation: Notation, is_flag
     cells = column.as_text()
     if is_flag:
         spelled = [TRUTH.get(cell.strip().lower(), cell) for cell in cells]
-    elif 2 * sum(map(notation.is_number, sample)) > len(sample):
+    elif _are_measurements(sample, notation):
         spelled = cells.tolist()
     elif unit := _shared_unit(sample):
         spelled = [cell.strip().removesuffix(unit) for cell in cells]
@@ -65,6 +65,14 @@ def _with_numbers(column: Column, sample: list[str], notation: Notation, is_flag
     numbers, unreadable = notation.read_all(spelled)
     padded = any(re.fullmatch(r"0\d+", cell) for cell in sample)
     return replace(column, numbers=numbers, unreadable=tuple(unreadable), zero_padded=padded)
+
+
+def _are_measurements(sample: list[str], notation: Notation) -> bool:
+    """Mostly numbers, or varied fractions among a few words such as <LOD."""
+    numbers = list(filter(notation.is_number, sample))
+    fractions = {cell for cell in numbers if notation.decimal in cell}
+    words = set(sample) - set(numbers)
+    return 2 * len(numbers) > len(sample) or len(fractions) >= max(2, len(words))
 
 
 def _shared_unit(sample: list[str]) -> str | None:
