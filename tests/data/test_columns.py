@@ -217,3 +217,11 @@ def test_labels_that_take_turns_are_no_running_number(load, measurements, classe
 def test_huge_measurements_are_no_ids(load, measurements):
     table = measurements.assign(a=measurements.a * 1e30).to_csv(index=False, header=False)
     assert load(table).features.shape == (60, 3)
+
+
+def test_a_missing_distance_is_mirrored_and_never_imputed(load, refusal, distances):
+    gappy = distances.copy()
+    gappy[2, 5] = np.nan
+    assert_array_equal(load(gappy).features, distances)
+    gappy[5, 2] = np.nan
+    assert "rows 3 and 6 have no finite distance" in refusal(gappy)

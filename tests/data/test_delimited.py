@@ -243,3 +243,11 @@ def test_names_with_spaces_do_not_split_a_tabbed_file(load, measurements):
 def test_measurements_among_many_words_are_not_dropped(refusal, flowers):
     flowers["b"] = ["<LOD" if row % 3 else value for row, value in enumerate(flowers.b)]
     assert "line 3, column 'b': '<LOD' is not a number" in refusal(flowers)
+
+
+def test_each_column_may_have_its_own_decimal_mark(load, flowers):
+    flowers["c"] = np.where(np.arange(60) % 3, flowers.c.round(), flowers.c)
+    commas = {name: [f"{value:g}".replace(".", ",") for value in flowers[name]] for name in "bc"}
+    for pasted in (commas, {"c": commas["c"]}):
+        dataset = load(flowers.assign(**pasted).to_csv(sep=";", index=False))
+        assert_array_equal(dataset.features, flowers[["a", "b", "c"]])

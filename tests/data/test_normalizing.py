@@ -77,7 +77,7 @@ def test_far_islands_keep_their_insides(normalized, random, method):
     points[400:, 2] += 10_000
     matrix = normalized(points, method).matrix
     insides = matrix[:200].std(axis=0)
-    assert insides.max() < 4 * insides.min()
+    assert insides.max() < 1.3 * insides.min()
     assert abs(matrix[300, 0] - matrix[0, 0]) > 1000 * insides.max()
 
 

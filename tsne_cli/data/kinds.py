@@ -7,12 +7,11 @@ import numpy as np
 from tsne_cli.data import names
 from tsne_cli.data.dataset import Dataset
 from tsne_cli.data.scaling import deviation, without_gulfs, without_wild
-from tsne_cli.data.table import Array, dense, spread_sample
+from tsne_cli.data.table import FEWEST_GENES, Array, dense, spread_sample
 from tsne_cli.settings import Normalization
 
 ROWS_SAMPLED = 2000
 COLUMNS_SAMPLED = 300
-FEWEST_GENES = 100
 WIDE = 50
 # Neither a logarithm nor an arcsinh of a real measurement goes past this.
 TRANSFORMED_REACH = 20

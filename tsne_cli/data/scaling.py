@@ -78,7 +78,7 @@ def _tame_count(distances: Array, fence: float) -> int:
 
 
 def without_gulfs(ordered: Array) -> Array:
-    """A sorted column with the gaps between far islands closed, so their insides set its scale."""
+    """A sorted column with its far islands laid over each other, so their insides set its scale."""
     gaps = np.diff(ordered)
     span = ordered[-1] - ordered[0]
     if not span or gaps.max() < span / MOST_ISLANDS * 0.9:
@@ -90,8 +90,8 @@ def without_gulfs(ordered: Array) -> Array:
     is_cut[: max(len(ascending) // 2, len(ascending) - MOST_ISLANDS, 4)] = False
     if not is_cut.any():
         return ordered
-    gaps[gaps >= ascending[1:][is_cut][0]] = 0
-    return np.concatenate([[0], np.cumsum(gaps)])
+    islands = np.split(ordered, np.flatnonzero(gaps >= ascending[1:][is_cut][0]) + 1)
+    return np.concatenate([island - island.mean() for island in islands])
 
 
 def deviation(values: Array) -> float:

@@ -98,7 +98,7 @@ def find_distances(table: Table) -> Table | None:
     for start in range(spare, -1, -1):
         square = numeric[start : start + table.rows]
         matrix = table.gather(square)
-        if isinstance(matrix, np.ndarray) and _fault(matrix) is None and _mostly_positive(matrix):
+        if isinstance(matrix, np.ndarray) and _looks_like_distances(matrix):
             inside = set(square)
             columns = [
                 replace(column, origin="matrix" if column in inside else "metadata")
@@ -111,34 +111,44 @@ def find_distances(table: Table) -> Table | None:
 
 
 def as_distances(name: str, matrix: Matrix) -> Array:
-    """The features, checked as the distance matrix that the user says they are."""
+    """The features, checked as distances. One that is missing is taken from across the diagonal."""
     fault = _fault(matrix) if isinstance(matrix, np.ndarray) else "it is sparse"
     if fault:
         raise TsneError(
             f"{name} is no distance matrix: {fault}",
-            "Leave out --metric precomputed to embed its rows as features.",
+            "Add --metric euclidean to embed its rows as features.",
         )
-    return dense(matrix)
+    square = dense(matrix)
+    if not np.isfinite(square.max()):
+        square = np.where(np.isnan(square), square.T, square)
+        np.fill_diagonal(square, 0)
+        for row, column in np.argwhere(~np.isfinite(square))[:1]:
+            raise TsneError(
+                f"{name}: rows {row + 1} and {column + 1} have no finite distance",
+                "Fill it in, or add --metric euclidean to embed the rows as features.",
+            )
+    return square
 
 
-def _mostly_positive(matrix: Array) -> bool:
+def _looks_like_distances(matrix: Array) -> bool:
     """Repeated items are 0 apart, but a graph's adjacency matrix is mostly zeros."""
-    return bool(2 * np.count_nonzero(matrix) > matrix.size)
+    has_diagonal = not np.isnan(matrix.diagonal()).all()
+    return has_diagonal and not _fault(matrix) and bool(2 * np.count_nonzero(matrix) > matrix.size)
 
 
 def _fault(matrix: Array) -> str | None:
+    """What speaks against distances. Missing cells compare as false, so they speak for neither."""
     rows, columns = matrix.shape
     if rows != columns:
         return f"it has {rows:,} rows and {columns:,} numeric columns"
-    if not np.isfinite(largest := matrix.max()):
-        return "some distances are missing or infinite"
-    tolerance = SYMMETRY_TOLERANCE * largest
-    if np.abs(matrix.diagonal()).max() > tolerance:
+    edges = np.abs(np.concatenate([matrix[0], matrix[-1]]))
+    tolerance = SYMMETRY_TOLERANCE * edges[np.isfinite(edges)].max(initial=0)
+    if (np.abs(matrix.diagonal()) > tolerance).any():
         return "its diagonal is not zero"
-    if matrix.min() < -tolerance * SYMMETRY_TOLERANCE:
-        return "some values are negative"
     for start in range(0, rows, 256):
-        band = slice(start, start + 256)
-        if np.abs(matrix[band] - matrix[:, band].T).max() > tolerance:
+        band, mirrored = matrix[start : start + 256], matrix[:, start : start + 256].T
+        if (band < -tolerance * SYMMETRY_TOLERANCE).any():
+            return "some values are negative"
+        if ((band > mirrored + tolerance) | (mirrored > band + tolerance)).any():
             return "it is not symmetric"
     return None

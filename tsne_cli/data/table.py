@@ -24,6 +24,7 @@ Origin = Literal["table", "matrix", "names", "metadata"]
 """A `table` column's role is worked out. `matrix` columns are features, and `names` name the
 rows. `metadata` stands beside a matrix: it may be a label or an id, but is no feature."""
 
+FEWEST_GENES = 100
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 2_000_000
 BYTES_PER_COLUMN = 500
@@ -56,16 +57,20 @@ class Column:
     def spellings(self) -> tuple[str, ...]:
         return (self.name, *self.aliases)
 
+    @property
+    def cells(self) -> Array:
+        """The text if it is known, and otherwise the numbers."""
+        cells = self.numbers if self.text is None else self.text
+        assert cells is not None
+        return cells
+
     def take(self, rows: NDArray[np.intp] | slice) -> "Column":
         """The same column, with these rows only and apart from any block."""
         numbers, text = (None if part is None else part[rows] for part in (self.numbers, self.text))
         return replace(self, numbers=numbers, text=text, slot=None, unreadable=())
 
     def as_text(self) -> Array:
-        if self.text is not None:
-            return self.text
-        assert self.numbers is not None
-        return numbers_as_text(self.numbers)
+        return numbers_as_text(self.cells) if self.text is None else self.text
 
 
 @dataclass(frozen=True)

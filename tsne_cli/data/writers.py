@@ -74,7 +74,7 @@ def _columns(dataset: Dataset, coordinates: NDArray[np.float32]) -> list[Column]
 
 def _batches(columns: Sequence[Column]) -> Iterator[list[Column]]:
     """A few rows at a time, so that a signal is handled between them."""
-    rows = len(columns[-1].numbers)  # type: ignore[arg-type]
+    rows = len(columns[-1].cells)
     for start in range(0, rows, step := max(1, CELLS_PER_BATCH // len(columns))):
         yield [column.take(slice(start, start + step)) for column in columns]
 

@@ -46,7 +46,7 @@ def read_source(source: Source, settings: Settings) -> Table:
         table: Table = read(source, settings)
     if not table.rows or not table.columns:
         raise TsneError(f"{source.name} has no rows of data")
-    if any(column.text is not None and column.origin == "table" for column in table.columns):
+    if any(c.origin == "table" and (c.text is not None or c.unreadable) for c in table.columns):
         from tsne_cli.data.readers.spelled import read_spelled_numbers
 
         table = replace(table, columns=read_spelled_numbers(table, settings.reading))

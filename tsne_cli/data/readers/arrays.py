@@ -14,6 +14,7 @@ from tsne_cli.data.source import Source, choose_key, other_keys
 from tsne_cli.data.table import (
     Array,
     Column,
+    Kind,
     Matrix,
     Origin,
     Table,
@@ -109,8 +110,8 @@ def array_table(name: str, description: str, array: Array) -> Table:
         return Table(name, description, len(array), columns)
     if array.dtype.kind == "c":
         flat = np.hstack([flat.real, flat.imag])
-    kind = "pixels" if array.ndim > 2 else None
-    return matrix_table(name, description, as_floats(flat), kind=kind)  # type: ignore[arg-type]
+    kind: Kind | None = "pixels" if array.ndim > 2 else None
+    return matrix_table(name, description, as_floats(flat), kind=kind)
 
 
 def array_column(name: str, values: Array, origin: Origin = "table") -> Column:

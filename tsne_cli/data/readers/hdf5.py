@@ -18,8 +18,10 @@ from tsne_cli.data.readers.arrays import Header, array_column, as_csr, bundle_ta
 from tsne_cli.data.readers.market import GENE_EXPRESSION, cells_table
 from tsne_cli.data.source import Source, choose_key, other_keys
 from tsne_cli.data.table import (
+    FEWEST_GENES,
     Array,
     Column,
+    Kind,
     Matrix,
     Original,
     Table,
@@ -83,7 +85,7 @@ def _read_anndata(name: str, file: Any, key: str | None) -> Table:
         raise TsneError(f"{name} holds no matrix")
     chosen = choose_key(name, key, choices, "obsm/X_pca" if "obsm/X_pca" in choices else choices[0])
     matrix, beside = _matrix(name, file[chosen]), _annotations(name, file["obs"])
-    if any(len(c.text if c.numbers is None else c.numbers) != matrix.shape[0] for c in beside):  # type: ignore[arg-type]
+    if any(len(column.cells) != matrix.shape[0] for column in beside):
         raise ValueError(f"obs and {chosen} differ in length")
     if chosen.startswith("obsm/"):
         features = [f"{chosen[5:]}_{axis + 1}" for axis in range(matrix.shape[1])]
@@ -92,8 +94,10 @@ def _read_anndata(name: str, file: Any, key: str | None) -> Table:
         features = _column(name, genes, genes.attrs["_index"]).as_text().tolist()
     table = matrix_table(name, f"AnnData, {chosen}", matrix, feature_names=features, beside=beside)
     others = [path for path in choices if not names.COORDINATE.search(path)]
-    kind = "embedding" if chosen.startswith("obsm/") else "counts"
-    return replace(table, kind=kind, notes=other_keys(chosen, others))  # type: ignore[arg-type]
+    # A few columns are a marker panel or other measurements, not a transcriptome.
+    kind: Kind | None = "counts" if matrix.shape[1] >= FEWEST_GENES else None
+    kind = "embedding" if chosen.startswith("obsm/") else kind
+    return replace(table, kind=kind, notes=other_keys(chosen, others))
 
 
 def _annotations(name: str, obs: Any) -> list[Column]:
@@ -169,7 +173,7 @@ def _copy_with_map(
     with source.open() as original, tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(original, copy)
         with h5py.File(copy, "r+") as file:
-            cells = len(_column(source.name, file["obs"], file["obs"].attrs["_index"]).as_text())
+            cells = len(_column(source.name, file["obs"], file["obs"].attrs["_index"]).cells)
             whole = np.full((cells, coordinates.shape[1]), np.nan, np.float32)
             whole[slice(None) if chosen is None else chosen] = coordinates
             obsm = file.require_group("obsm")

@@ -12,6 +12,7 @@ from tsne_cli.errors import TsneError
 from tsne_cli.settings import Reading
 
 CELLS_SAMPLED = 100
+MOST_CELLS_REREAD = 5_000_000
 FEWEST_FLAG_COLUMNS = 3
 TRUTH = {"true": "1", "false": "0"}
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -24,6 +25,8 @@ WITH_UNIT = re.compile(r"\s*([-+]?\d[\d.,]*)(\s*[^\W\d_]{1,5}(?:/\w{1,3})?|\s*°
 def read_spelled_numbers(table: Table, reading: Reading) -> list[Column]:
     """The table's columns, with numbers for each text column that spells them."""
     notation = Notation.of(reading, table.decimal)
+    if reading.decimal is None:
+        table = replace(table, columns=_with_other_decimal(table, notation))
     samples = {
         column: _present_sample(column.text, notation)
         for column in table.columns
@@ -43,6 +46,23 @@ def read_spelled_numbers(table: Table, reading: Reading) -> list[Column]:
         else:
             columns.append(column)
     return columns
+
+
+def _with_other_decimal(table: Table, notation: Notation) -> list[Column]:
+    """Columns pasted from different sources may each have their own decimal mark."""
+    other = replace(notation, decimal="," if notation.decimal == "." else ".")
+    flawed = [column for column in table.columns if column.unreadable]
+    flawed = flawed[: MOST_CELLS_REREAD // table.rows]
+    suspects = flawed + [c for c in table.columns if c.origin == "table" and not c.is_numeric]
+    reread = {}
+    for column, typed in zip(suspects, table.detach(suspects), strict=True):
+        sample = [] if typed.text is None else _present_sample(typed.text, notation)
+        fails = column.unreadable or None in map(notation.read, sample)
+        if fails and None not in map(other.read, sample):
+            numbers, unreadable = other.read_all(typed.cells.tolist())
+            if not unreadable:
+                reread[column] = replace(typed, numbers=numbers, unreadable=())
+    return [reread.get(column, column) for column in table.columns]
 
 
 def _present_sample(text: Array, notation: Notation) -> list[str]:
