@@ -1,6 +1,6 @@
 """The options of a job: one for each field of `Settings`, in the same groups."""
 
-from dataclasses import fields
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -17,17 +17,18 @@ HEADINGS = {
     "running": "Running",
     "writing": "Writing",
 }
-GROUP_OF = {field.name: group for group in fields(Settings) for field in fields(group.default)}  # type: ignore[arg-type]
+DEFAULTS = vars(Settings())
+GROUP_OF = {name: group for group, defaults in DEFAULTS.items() for name in vars(defaults)}
 FILE = click.Path(readable=False, allow_dash=True)
 TINY = 1e-300
 
 
 def option(
-    flags: str, help: str, takes: str | click.ParamType | None = None, **more: Any
+    flags: str, help: str, takes: str | click.ParamType[Any] | None = None, **more: Any
 ) -> click.Option:
     """A flag, or an option that takes a typed value or text. Its default comes from `Settings`."""
-    name = more.pop("field", None) or flags.split()[-1].split("/")[0][2:].replace("-", "_")
-    default = getattr(GROUP_OF[name].default, name)
+    name = flags.split()[-1].split("/")[0][2:].replace("-", "_")
+    default = getattr(DEFAULTS[GROUP_OF[name]], name)
     if takes is None:
         more["is_flag"] = True
     elif isinstance(takes, str):
@@ -108,10 +109,10 @@ OPTIONS = (
 
 
 def settings_from(values: dict[str, Any]) -> Settings:
-    groups: dict[str, dict[str, Any]] = {name: {} for name in HEADINGS}
-    for name, value in values.items():
-        groups[GROUP_OF[name].name][name] = value
-    return Settings(**{g.name: type(g.default)(**groups[g.name]) for g in fields(Settings)})
+    def chosen(defaults: Any) -> Any:
+        return replace(defaults, **{name: values[name] for name in vars(defaults)})
+
+    return Settings(*map(chosen, DEFAULTS.values()))
 
 
 class GroupedCommand(click.Command):
@@ -120,8 +121,7 @@ class GroupedCommand(click.Command):
         groups: dict[str, list[tuple[str, str]]] = {heading: [] for heading in HEADINGS.values()}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                group = GROUP_OF.get(parameter.name or "")
-                groups[HEADINGS[group.name if group else "running"]].append(record)
+                groups[HEADINGS[GROUP_OF.get(parameter.name or "", "running")]].append(record)
         return groups
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

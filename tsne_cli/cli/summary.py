@@ -45,7 +45,7 @@ def _input(report: Report) -> Iterator[str]:
 def _columns(report: Report) -> Iterator[str]:
     """Columns alike in role and reason share a line. A dry run shows every line."""
     groups: dict[tuple[str, str], list[list[str]]] = {}
-    flags = {}
+    flags: dict[tuple[str, str], str] = {}
     for key, run in groupby(report.dataset.roles, lambda column: (column.role, column.reason)):
         columns = list(run)
         groups.setdefault(key, []).append([column.name for column in columns])

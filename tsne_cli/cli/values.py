@@ -9,7 +9,7 @@ AUTO = "auto"
 LARGEST = 1e18
 
 
-class Number(click.ParamType):
+class Number(click.ParamType[Any]):
     def __init__(
         self, kind: type[int | float], least: float, most: float = LARGEST, auto: bool = False
     ) -> None:

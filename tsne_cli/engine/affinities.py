@@ -70,7 +70,7 @@ def _typical_gap(gaps: Array, perplexity: float) -> Array:
     typical = np.partition(gaps, rank, axis=1)[:, rank]
     tied = typical == 0
     typical[tied] = np.min(gaps[tied], axis=1, where=gaps[tied] > 0, initial=1)
-    return np.clip(typical, 1e-24, 1e24)
+    return np.asarray(np.clip(typical, 1e-24, 1e24))
 
 
 def _entropy_and_variance(p: Array, logits: Array) -> tuple[Array, Array]:

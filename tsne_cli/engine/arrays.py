@@ -34,4 +34,4 @@ def sample_rows(rows: int, count: int) -> Indices:
     # One from each stretch, at a golden-ratio offset, so that no period in the data is matched.
     edges = np.arange(count + 1) * rows // count
     offsets = np.arange(count) * 0.6180339887 % 1
-    return (edges[:-1] + offsets * np.diff(edges)).astype(np.uint32)
+    return np.asarray(edges[:-1] + offsets * np.diff(edges), np.uint32)

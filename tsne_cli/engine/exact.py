@@ -81,7 +81,7 @@ class ExactObjective:
         def terms(block: slice) -> tuple[float, float]:
             p, kernel = self.affinities[block], kernel_of(block)
             present = p > 0
-            return p[present] @ np.log(p[present] / kernel[present]), kernel.sum()
+            return float(p[present] @ np.log(p[present] / kernel[present])), kernel.sum()
 
         divergence, z = np.sum(self._pool.map(terms, self._blocks), axis=0)
         return float(divergence + np.log(z))

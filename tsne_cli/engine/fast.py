@@ -18,7 +18,7 @@ from tsne_cli.engine.spaces import Space
 
 SCORED_ROWS = 10_000
 WATCHED_ROWS = 300
-ROUGH_SPACING, PRECISE_SPACING, SCORING_SPACING = 1.0, 0.6, 0.35
+ROUGH_SPACING, FINEST_SPACING = 1.0, 0.35
 POOR_RECALL = 0.9
 
 
@@ -50,30 +50,32 @@ class FastObjective:
                 f"the search found about {self.recall:.0%} of each row's nearest neighbours; "
                 "fewer columns, with --pca, would let it find more"
             )
-        self._parts, self._bandwidths = conditional_graph(
+        self.parts, self._bandwidths = conditional_graph(
             search, self._perplexity, plan.seed, self._pool, advance
         )
         del search  # It holds a second copy of the data.
-        symmetrize(self._parts, self._pool)
+        symmetrize(self.parts, self._pool)
 
         self._points, self._attraction, self._repulsion = np.empty((3, space.rows, 2), np.float32)
         self._stiffness = np.empty(space.rows, np.float32)
         packed = self._points.view(np.uint64).ravel()
         self._pulls = [
-            attract.bind(*part, packed, self._attraction, self._stiffness) for part in self._parts
+            attract.bind(*part, packed, self._attraction, self._stiffness) for part in self.parts
         ]
         self._repel, self._z = Repulsion(self._pool), 1.0
+        # Maps of any size are about equally wide, so more rows lie closer and need a finer grid.
+        self._precise_spacing = min(max(70 / space.rows**0.5, FINEST_SPACING), 0.7)
 
     def forces(self, points: Array, step: Step) -> Forces:
         self._points[:] = points
         finish_attraction = self._pool.start(lambda pull: pull(), self._pulls)
-        spacing = PRECISE_SPACING if step.precise else ROUGH_SPACING
+        spacing = self._precise_spacing if step.precise else ROUGH_SPACING
         self._z = self._repel(self._points, spacing, self._repulsion)
         finish_attraction()
         return Forces(self._attraction, self._repulsion, self._stiffness, self._z)
 
     def kl(self, points: Array) -> float:
-        z = self._repel(points, SCORING_SPACING, np.empty_like(points))
+        z = self._repel(points, FINEST_SPACING, np.empty_like(points))
         return self._sample(SCORED_ROWS).kl(points, z)
 
     def running_kl(self, points: Array) -> float:

@@ -177,7 +177,7 @@ def merge_rows(
     columns: Indices,
     weights: Floats,
 ) -> int:
-    """Add two CSR matrices. Which of them comes next is unpredictable, so nothing branches on it."""
+    """Add two CSR matrices. Which comes next is unpredictable, so nothing branches on it."""
     size = np.uint64(0)
     for row in range(len(offsets) - 1):
         a, a_end = np.uint64(a_offsets[row]), np.uint64(a_offsets[row + 1])

@@ -37,15 +37,16 @@ class Grid:
         # A cell adds its points in row order whichever strip holds it, so any cut gives one result.
         strips = slices(height, math.ceil(height / max(self._pool.threads // 2, 1)))
         self._pool.map(lambda strip: spread(points, frame, strip.start, charges[strip]), strips)
-        field = self._convolve(charges, spacing)
+        padded = tuple(2 * next(n for n in FFT_SIZES if n >= size) for size in charges.shape)
+        kernel, baseline = _kernel_spectrum(*padded, spacing)
+        field = self._convolve(charges, kernel)
         blocks = slices(len(points), GATHERED_ROWS)
         totals = self._pool.map(lambda b: gather(points[b], frame, field, forces[b]), blocks)
-        return sum(totals) - len(points)
+        return sum(totals) + baseline * len(points) ** 2 - len(points)
 
-    def _convolve(self, charges: Matrix, spacing: float) -> Matrix:
+    def _convolve(self, charges: Matrix, kernel: Array) -> Matrix:
         """Padded twofold against wrapping round, but the padding's rows are never transformed."""
-        height, width = (2 * next(n for n in FFT_SIZES if n >= size) for size in charges.shape)
-        kernel = _kernel_spectrum(height, width, spacing)
+        height, width = len(kernel), 2 * (kernel.shape[1] - 1)
         spectrum = np.empty((len(charges), width // 2 + 1), np.complex64)
         field = np.empty((len(charges), width), np.float32)
 
@@ -86,15 +87,19 @@ def _fit_spacing(wanted: float, extent: float) -> float:
 
 
 @lru_cache(maxsize=4)
-def _kernel_spectrum(height: int, width: int, spacing: float) -> Array:
-    """Divided by the splines' own spectrum, once for spreading and once for gathering."""
+def _kernel_spectrum(height: int, width: int, spacing: float) -> tuple[Array, float]:
+    """Of the kernel less a baseline, divided by the splines' spectrum for spreading and gathering.
+
+    Across a tiny map the kernel is all but 1, and float32 would lose what it varies by.
+    """
     y, x = (np.fft.fftfreq(n, 1 / (n * spacing))[: n // 2 + 1] for n in (height, width))
     quadrant = 1 / (1 + y[:, None] ** 2 + x**2)
+    baseline = float(quadrant.min())
     # The kernel is even, so its transform is the inverse real one of a quadrant.
-    spectrum = np.fft.irfft(quadrant.astype(np.complex64))[:, : len(x)]
+    spectrum = np.fft.irfft((quadrant - baseline).astype(np.complex64))[:, : len(x)]
     spectrum = np.fft.irfft(spectrum.astype(np.complex64), axis=0) * (height * width)
     down, across = ((2 + np.cos(2 * np.pi * np.arange(n) / n)) / 3 for n in (height, width))
-    return np.asarray(spectrum / np.outer(down, across[: len(x)]) ** 2, np.complex64)
+    return np.asarray(spectrum / np.outer(down, across[: len(x)]) ** 2, np.complex64), baseline
 
 
 @Kernel
@@ -135,7 +140,7 @@ def gather(points: Matrix, frame: Floats, field: Matrix, forces: Matrix) -> floa
             slope_across += slopes[column] * blend
         scale = np.float32(-0.5) * frame[2]
         forces[point, 0], forces[point, 1] = scale * slope_down, scale * slope_across
-        total += value
+        total += float(value)
     return total
 
 

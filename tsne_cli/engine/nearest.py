@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Floats, IndexMatrix, Indices, Matrix, slices
+from tsne_cli.engine.arrays import Array, Floats, IndexMatrix, Indices, Matrix, slices
 from tsne_cli.engine.native import Kernel, helper
 
 FEWEST_LANES = 512
@@ -17,10 +17,20 @@ FAR = np.float32(3e38)
 
 
 class Neighbors(NamedTuple):
-    """For each row its neighbours, in the candidates' order, and its squared distances to them."""
+    """For each row its neighbours, and its squared distances to them."""
 
     indices: IndexMatrix
     distances: Matrix
+
+    def take(self, places: Array) -> "Neighbors":
+        indices, distances = self
+        return Neighbors(
+            np.take_along_axis(indices, places, 1), np.take_along_axis(distances, places, 1)
+        )
+
+    def nearest_first(self, k: int) -> "Neighbors":
+        best = self.take(np.argpartition(self.distances, k - 1, axis=1)[:, :k])
+        return best.take(best.distances.argsort(axis=1))
 
     @staticmethod
     def stack(blocks: Iterable["Neighbors"]) -> "Neighbors":
@@ -30,7 +40,7 @@ class Neighbors(NamedTuple):
 def nearest(
     matrix: Matrix, rows: Indices, candidates: Indices, k: int, origin: Floats
 ) -> Neighbors:
-    """`candidates` ascend and number more than k. No row is its own neighbour."""
+    """Of more than k ascending `candidates`, in that order. No row is its own neighbour."""
     distances = squared_distances(matrix, rows, matrix, candidates, origin)
     found = Neighbors(np.empty((len(rows), k), np.uint32), np.empty((len(rows), k), np.float32))
     lanes = np.empty(min(max(FEWEST_LANES, 4 * k), len(candidates)), np.uint32)

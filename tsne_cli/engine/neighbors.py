@@ -40,16 +40,9 @@ def exact_neighbors(matrix: Matrix, rows: Indices, k: int, pool: Pool) -> Neighb
 
     def search(block: slice) -> Neighbors:
         parts = pool.map(lambda part: nearest(matrix, rows[block], part, k, origin), stretches)
-        indices, distances = map(np.hstack, zip(*parts, strict=True))
-        return nearest_first(indices, distances, k)
+        return Neighbors(*map(np.hstack, zip(*parts, strict=True))).nearest_first(k)
 
     return Neighbors.stack(pool.map(search, slices(len(rows), 100)))
-
-
-def nearest_first(indices: Array, distances: Array, k: int) -> Neighbors:
-    best = np.argpartition(distances, k - 1, axis=1)[:, :k]
-    best = np.take_along_axis(best, np.take_along_axis(distances, best, 1).argsort(axis=1), 1)
-    return Neighbors(np.take_along_axis(indices, best, 1), np.take_along_axis(distances, best, 1))
 
 
 class CellSearch:
@@ -102,7 +95,7 @@ class CellSearch:
         cells = np.sort(ranking[:enough])
         sizes = self._sizes[cells]
         shifts = np.repeat((self._edges[cells + 1] - np.cumsum(sizes)).astype(np.uint32), sizes)
-        return shifts + self._rows[: len(shifts)]
+        return np.asarray(shifts + self._rows[: len(shifts)])
 
     def _rank_cells(self, cell: int) -> Array:
         """All cells, from the likeliest to hold neighbours of this one's rows to the least."""

@@ -24,7 +24,7 @@ def distance_correlation(space: Space, embedding: Matrix) -> float | None:
     pairs = np.triu_indices(len(rows), 1)
     spaces = space.among(rows), Coordinates(embedding[rows], 1, space.pool)
     ranks = [_ranks(each.squared_distances(slice(None))[pairs]) for each in spaces]
-    return float(np.corrcoef(*ranks)[0, 1]) if np.ptp(ranks, axis=1).all() else None
+    return float(np.corrcoef(ranks[0], ranks[1])[0, 1]) if np.ptp(ranks, axis=1).all() else None
 
 
 def _ranks(values: Array) -> Array:

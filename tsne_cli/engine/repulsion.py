@@ -69,5 +69,5 @@ def repel_pairs(targets: Matrix, sources: Matrix, forces: Matrix) -> float:
             force_x += kernel * kernel * dx
             force_y += kernel * kernel * dy
         forces[target, 0], forces[target, 1] = force_x, force_y
-        total += closeness
+        total += float(closeness)
     return total

@@ -8,7 +8,7 @@ import numpy as np
 from tsne_cli.engine.arrays import Array, Indices, Matrix, sample_rows, slices
 from tsne_cli.engine.conditioning import middle, shrink_factors, squared_lengths
 from tsne_cli.engine.nearest import Neighbors
-from tsne_cli.engine.neighbors import CellSearch, Search, exact_neighbors, nearest_first
+from tsne_cli.engine.neighbors import CellSearch, Search, exact_neighbors
 from tsne_cli.engine.pca import fit_components
 from tsne_cli.engine.pool import Pool
 
@@ -46,7 +46,7 @@ class Space(ABC):
             distances = self.squared_distances(rows[block])
             distances[np.arange(len(distances)), rows[block]] = np.inf
             everything = np.broadcast_to(np.arange(self.rows, dtype=np.uint32), distances.shape)
-            return nearest_first(everything, distances.astype(np.float32), k)
+            return Neighbors(everything, distances.astype(np.float32)).nearest_first(k)
 
         return Neighbors.stack(self.pool.map(of_block, slices(len(rows), 128)))
 
@@ -110,5 +110,4 @@ class FullSearch:
 
     def neighbors(self, block: slice) -> Neighbors:
         found = self._space.neighbors(self.order[block], self._k)
-        ascending = found.indices.argsort(axis=1)
-        return Neighbors(*(np.take_along_axis(part, ascending, 1) for part in found))
+        return found.take(found.indices.argsort(axis=1))

@@ -12,8 +12,7 @@ from tsne_cli.engine import quality
 from tsne_cli.engine.arrays import Matrix
 from tsne_cli.engine.conditioning import condition
 from tsne_cli.engine.descent import Descent
-from tsne_cli.engine.exact import ExactObjective
-from tsne_cli.engine.fast import FastObjective
+from tsne_cli.engine.methods import build_objective
 from tsne_cli.engine.narrowing import narrow
 from tsne_cli.engine.native import uncompiled_kernels
 from tsne_cli.engine.objective import Objective
@@ -27,8 +26,6 @@ from tsne_cli.jobs.output import Output, is_stream
 from tsne_cli.jobs.progress import Progress
 from tsne_cli.jobs.report import Report
 from tsne_cli.settings import Settings
-
-OBJECTIVES = {"exact": ExactObjective, "fast": FastObjective}
 
 
 def embed(source: str, settings: Settings, progress: Progress) -> Report:
@@ -107,7 +104,7 @@ def _optimize(space: Space, plan: Plan, progress: Progress) -> tuple[Objective, 
                 kernel.load()
                 progress.advance(1)
     with progress.stage("affinities", plan.rows):
-        objective: Objective = OBJECTIVES[plan.method](space, plan, progress.advance)
+        objective = build_objective(space, plan, progress.advance)
     with progress.stage("optimize", plan.iterations):
         descent = Descent(space, objective, plan)
         for step in schedule(plan):
@@ -138,7 +135,7 @@ def _draw(
     except Exception as error:
         raise TsneError(
             f"The picture failed. {error}",
-            f"The embedding is saved in {destinations.embedding.name}; --no-plot skips the picture.",
+            f"The embedding is saved in {destinations.embedding.name}.",
         ) from error
     report.outputs["plot"] = destinations.plot
     report.warnings += picture.warnings

@@ -30,7 +30,7 @@ def groups_of(labels: NDArray[np.str_]) -> list[Group]:
     """The classes in natural order. When colours run out, the rarest share grey."""
     names, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     commonest = [code for code in np.argsort(-counts, kind="stable") if names[code]]
-    colored = sorted(commonest[: len(COLORS)], key=lambda code: _natural(names[code]))
+    colored = sorted(commonest[: len(COLORS)], key=lambda code: _natural(str(names[code])))
     groups = [
         Group(printable(str(names[code]), LONGEST_LABEL), color, np.flatnonzero(codes == code))
         for code, color in zip(colored, COLORS, strict=False)

@@ -22,7 +22,11 @@ SIDE, MARGIN, KEY_WIDTH = 6.4, 0.45, 1.2
 MOST_VECTOR_POINTS = 20_000
 POINTS_PER_LAYER, MOST_LAYERS = 300, 12
 SHADES = 32
-STYLE = {"text.parse_math": False, "svg.hashsalt": "tsne", "axes.edgecolor": "#999999"}
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "svg.hashsalt": "tsne",
+    "axes.edgecolor": "#999999",
+}
 UNDATED: dict[str, Any] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist, squareform
+from sklearn.manifold._t_sne import _joint_probabilities_nn, _kl_divergence
+from sklearn.neighbors import kneighbors_graph
+
+from tsne_cli.engine import fast, graph
+from tsne_cli.engine.repulsion import Repulsion
+from tsne_cli.engine.schedule import Step
+
+
+def error(estimate, truth):
+    return np.linalg.norm(estimate - truth) / np.linalg.norm(truth)
+
+
+def clustered_map(rows):
+    rng = np.random.default_rng(0)
+    centres = rng.uniform(-40, 40, (12, 2)) * [1, 0.5]
+    return (centres[np.arange(rows) % 12] + 3 * rng.normal(size=(rows, 2))).astype(np.float32)
+
+
+def true_repulsion(points):
+    kernel = 1 / (1 + cdist(points, points, "sqeuclidean"))
+    np.fill_diagonal(kernel, 0)
+    return (kernel**2).sum(axis=1)[:, None] * points - kernel**2 @ points, kernel.sum()
+
+
+def sparse_affinities(data):
+    distances = kneighbors_graph(data, 90, mode="distance").power(2)
+    return _joint_probabilities_nn(distances, 30, 0).toarray()
+
+
+def test_the_gradient_matches_finite_differences(prepare, blobs):
+    objective = prepare(blobs(40)[0], method="exact").objective
+    points = np.random.default_rng(0).normal(size=(40, 2))
+    nudges = 1e-5 * np.eye(80).reshape(80, 40, 2)
+    slopes = [(objective.kl(points + n) - objective.kl(points - n)) / 2e-5 for n in nudges]
+    np.testing.assert_allclose(
+        objective.forces(points, Step()).gradient().ravel(), slopes, atol=1e-8
+    )
+
+
+def test_exact_kl_and_gradient_match_scikit_learn(prepare, digits):
+    objective = prepare(digits[0][:400], method="exact").objective
+    points = clustered_map(400).astype(float)
+    kl, gradient = _kl_divergence(points.ravel(), squareform(objective.affinities), 1, 400, 2)
+    assert objective.kl(points) == pytest.approx(kl, rel=1e-8)
+    np.testing.assert_allclose(
+        objective.forces(points, Step()).gradient().ravel(), gradient, atol=1e-12
+    )
+
+
+@pytest.mark.parametrize(("scored_rows", "tolerance"), [(10_000, 1e-3), (1_000, 1e-2)])
+def test_fast_kl_is_against_scikit_learns_unthinned_affinities(
+    embed, blobs, monkeypatch, scored_rows, tolerance
+):
+    monkeypatch.setattr(fast, "SCORED_ROWS", scored_rows)
+    data = blobs(2000)[0]
+    result = embed(data, method="fast")
+    affinities = squareform(sparse_affinities(data))
+    kl, _ = _kl_divergence(result.map.astype(float).ravel(), affinities, 1, 2000, 2)
+    assert result.kl == pytest.approx(kl, rel=tolerance)
+
+
+def fast_affinities(objective):
+    rows = len(objective.order)
+    blocks = [
+        sparse.csr_array((p.weights, p.columns, p.offsets), (len(p.offsets) - 1, rows))
+        for p in objective.parts
+    ]
+    places = np.argsort(objective.order)
+    return sparse.vstack(blocks).toarray()[np.ix_(places, places)]
+
+
+def test_unthinned_fast_affinities_match_scikit_learn(prepare, blobs, monkeypatch):
+    monkeypatch.setattr(graph, "THINNING", 1e-12)
+    data = blobs(1000)[0]
+    ours = fast_affinities(prepare(data, method="fast").objective)
+    np.testing.assert_allclose(ours, sparse_affinities(data), rtol=2e-3, atol=1e-9)
+
+
+def test_thinning_halves_the_entries_and_keeps_their_expected_weight(prepare, blobs):
+    data = blobs(600)[0]
+    whole = sparse_affinities(data)
+    draws = [fast_affinities(prepare(data, method="fast", seed=s).objective) for s in range(64)]
+    assert np.count_nonzero(draws[0]) < 0.6 * np.count_nonzero(whole)
+    np.testing.assert_array_equal(draws[0], draws[0].T)
+    assert error(np.mean(draws, axis=0), whole) < error(draws[0], whole) / 6
+
+
+def test_fast_forces_match_exact_ones(prepare, blobs, monkeypatch):
+    monkeypatch.setattr(graph, "THINNING", 1e-12)
+    # With this perplexity every other row is a neighbour, so both methods have the same P.
+    data, points = blobs(301)[0], clustered_map(301)
+    exact, quick = (prepare(data, method=m, perplexity=100).objective for m in ("exact", "fast"))
+    truth, estimate = exact.forces(points, Step()), quick.forces(points[quick.order], Step())
+    assert error(estimate.gradient(), truth.gradient()[quick.order]) < 1e-4
+    assert error(estimate.stiffness, truth.stiffness[quick.order]) < 1e-4
+    assert estimate.z == pytest.approx(truth.z, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("scale", "spacing", "tolerance"),
+    [(1, 0.35, 0.01), (1, 0.7, 0.08), (1, 1.0, 0.2), (0.1, 1.0, 0.005), (1e-6, 1.0, 0.005)],
+)
+def test_grid_repulsion_matches_all_pairs(pool, scale, spacing, tolerance):
+    points = clustered_map(4000) * np.float32(scale)
+    forces = np.empty_like(points)
+    z = Repulsion(pool)(points, spacing, forces)
+    true_forces, true_z = true_repulsion(points.astype(float))
+    assert error(forces, true_forces) < tolerance
+    assert z == pytest.approx(true_z, rel=5e-3)
+
+
+def test_strays_do_not_coarsen_the_grid(pool):
+    points = clustered_map(4000)
+    points[[5, 77, 78]] = [[1e6, 0], [-3000, 200], [-3000, 201]]
+    forces = np.empty_like(points)
+    z = Repulsion(pool)(points, 0.35, forces)
+    true_forces, true_z = true_repulsion(points.astype(float))
+    assert error(forces, true_forces) < 0.01
+    np.testing.assert_allclose(forces[77, 1], -0.25, rtol=1e-3)
+    assert z == pytest.approx(true_z, rel=1e-3)

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from sklearn.neighbors import KDTree, NearestNeighbors
+
+from tsne_cli.engine import neighbors
+from tsne_cli.engine.conditioning import condition
+from tsne_cli.engine.nearest import Neighbors
+from tsne_cli.engine.neighbors import CellSearch, exact_neighbors
+
+
+def search_all(data, k, pool):
+    """The search, the rows in its order, and what it finds for them."""
+    matrix = condition(data, pool).matrix
+    search = CellSearch(matrix, k, pool)
+    found = Neighbors.stack(pool.map(search.neighbors, search.blocks))
+    return search, matrix[search.order].astype(float), found
+
+
+def recall(matrix, found, k):
+    rows = np.arange(0, len(matrix), 37)
+    truth = KDTree(matrix).query(matrix[rows], k + 1, return_distance=False)[:, 1:]
+    return (truth[:, :, None] == found.indices[rows, None]).any(axis=2).mean()
+
+
+@pytest.mark.parametrize(("rows", "k"), [(4, 3), (91, 90), (513, 7), (3000, 90), (3000, 900)])
+def test_a_small_input_is_searched_exactly(pool, blobs, rows, k):
+    _, matrix, found = search_all(blobs(rows)[0], k, pool)
+    truth = NearestNeighbors(n_neighbors=k).fit(matrix).kneighbors()[0] ** 2
+    np.testing.assert_allclose(np.sort(found.distances), truth, rtol=1e-3)
+    apart = np.square(matrix[:50, None] - matrix[found.indices[:50]]).sum(axis=2)
+    np.testing.assert_allclose(found.distances[:50], apart, rtol=1e-3)
+    assert (np.diff(found.indices.astype(int)) > 0).all()
+
+
+@pytest.mark.parametrize("width", [3, 12, 40])
+def test_the_budget_follows_the_data(pool, monkeypatch, width):
+    monkeypatch.setattr(neighbors, "FEWEST_CANDIDATES", 100)
+    search, matrix, found = search_all(
+        np.random.default_rng(0).normal(size=(20_000, width)), 90, pool
+    )
+    measured = recall(matrix, found, 30)
+    assert measured > 0.98
+    assert search.recall == pytest.approx(measured, abs=0.01)
+
+
+def test_a_search_that_reaches_its_limit_says_so(prepare, monkeypatch):
+    monkeypatch.setattr(neighbors, "FEWEST_CANDIDATES", 100)
+    monkeypatch.setattr(neighbors, "MOST_CANDIDATES", 1000)
+    [warning] = prepare(np.random.default_rng(0).normal(size=(8000, 40))).objective.warnings
+    assert "--pca" in warning
+
+
+@pytest.mark.parametrize(("rows", "islands"), [(1000, 3), (12_000, 3), (12_000, 300)])
+def test_neighbours_inside_far_islands_are_found(pool, rows, islands):
+    rng = np.random.default_rng(0)
+    data = (
+        rng.normal(size=(rows, 8)) + 1e4 * rng.normal(size=(islands, 8))[np.arange(rows) % islands]
+    )
+    _, matrix, found = search_all(data, 30, pool)
+    assert recall(matrix, found, 30) > 0.99
+
+
+def test_a_repeated_row_is_not_its_own_neighbour(pool):
+    data = np.random.default_rng(0).normal(size=(4, 5))[np.arange(10_000) % 4]
+    _, matrix, found = search_all(data, 90, pool)
+    assert (found.indices != np.arange(10_000)[:, None]).all()
+    assert (matrix[found.indices] == matrix[:, None]).all()
+
+
+def test_exact_neighbours_span_every_stretch(pool, blobs):
+    matrix = condition(blobs(30_000)[0], pool).matrix
+    rows = np.arange(0, 30_000, 211, dtype=np.uint32)
+    truth = KDTree(matrix).query(matrix[rows], 11)[0][:, 1:] ** 2
+    np.testing.assert_allclose(exact_neighbors(matrix, rows, 10, pool).distances, truth, rtol=1e-3)
