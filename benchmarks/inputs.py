@@ -123,12 +123,20 @@ KINDS: dict[str, Callable[[int], Labelled]] = {
 
 
 def prepare(name: str) -> Path:
-    """The folder with `x.npy` and `labels.npy` for a name such as `fashion-70000`."""
-    folder = WORK / "inputs" / name
+    """The file for a name such as `fashion-70000` or `iris-150.csv`.
+
+    Its folder holds `x.npy` and `labels.npy` too.
+    """
+    folder = WORK / "inputs" / Path(name).stem
     if not (folder / "labels.npy").exists():
-        kind, rows = name.split("-")
+        kind, rows = folder.name.split("-")
         matrix, labels = KINDS[kind](int(rows))
         folder.mkdir(parents=True, exist_ok=True)
         np.save(folder / "x.npy", matrix.astype(np.float32))
         np.save(folder / "labels.npy", labels)
-    return folder
+    source = folder / f"x{Path(name).suffix or '.npy'}"
+    if not source.exists():
+        matrix, labels = np.load(folder / "x.npy"), np.load(folder / "labels.npy")
+        header = ",".join(["label", *(f"x{column}" for column in range(matrix.shape[1]))])
+        np.savetxt(source, np.column_stack([labels, matrix]), "%g", ",", header=header, comments="")
+    return source

@@ -34,9 +34,16 @@ def test_iris_gives_a_table_a_picture_and_a_summary(tsne, same_label):
 
 
 def test_the_textbook_recipe_separates_iris(tsne, same_label):
-    assert tsne("embed", "iris.csv", *TEXTBOOK.split(), "-q", "--no-plot").stderr == ""
-    table = pd.read_csv("iris.tsne.csv")
-    assert same_label(table[["tsne_1", "tsne_2"]].to_numpy(), table["species"]) > 0.92
+    shares = []
+    for seed in range(5):
+        job = ("embed", "iris.csv", *TEXTBOOK.split(), "--seed", seed, "-q", "--no-plot")
+        assert tsne(*job).stderr == ""
+        table = pd.read_csv("iris.tsne.csv")
+        points = table[["tsne_1", "tsne_2"]].to_numpy()
+        assert same_label(points, table["species"] == "setosa") == 1
+        shares.append(same_label(points, table["species"]))
+    # Two species overlap: among the measurements themselves the share is 0.94.
+    assert np.mean(shares) > 0.92
 
 
 def test_an_array_with_labels(tsne, digits, same_label):

@@ -13,7 +13,7 @@ FITTED_ROWS = 16_384
 WIDTHS = (50, 64, 96, 128, 192, 256)
 WORTHWHILE_SHARE = 0.6
 # A map keeps a third to a half of the neighbours, and hardly any of those that PCA loses first.
-WANTED_OVERLAP = 0.85
+WANTED_OVERLAP = 0.84
 TESTED_ROWS, SEARCHED_ROWS = 300, 3000
 
 
