@@ -225,3 +225,21 @@ def test_a_missing_distance_is_mirrored_and_never_imputed(load, refusal, distanc
     assert_array_equal(load(gappy).features, distances)
     gappy[5, 2] = np.nan
     assert "rows 3 and 6 have no finite distance" in refusal(gappy)
+
+
+def test_ids_join_across_names_and_spellings(load, flowers, barcodes):
+    numbers = 100 + 7 * np.arange(60)
+    for ours, theirs in ((numbers, numbers), (barcodes[:60], [b[:-2] for b in barcodes[:60]])):
+        metadata = pd.DataFrame({"cell_id": theirs, "species": flowers.species})[:0:-1]
+        dataset = load(flowers[["a", "b"]].assign(id=ours), labels=metadata)
+        assert dataset.labels.tolist() == ["", *flowers.species[1:]]
+
+
+def test_bins_pairs_and_tokens_do_not_displace_the_measurements(load, measurements):
+    others = {
+        "bin": pd.cut(measurements.a, 3),
+        "place": [(n, n / 2) for n in range(60)],
+        "tokens": [list(range(2 + n % 9)) for n in range(60)],
+    }
+    for name, values in others.items():
+        assert load(measurements.assign(**{name: values})).feature_names == ["a", "b", "c"]

@@ -251,3 +251,8 @@ def test_each_column_may_have_its_own_decimal_mark(load, flowers):
     for pasted in (commas, {"c": commas["c"]}):
         dataset = load(flowers.assign(**pasted).to_csv(sep=";", index=False))
         assert_array_equal(dataset.features, flowers[["a", "b", "c"]])
+
+
+def test_single_spaces_may_surround_an_empty_cell(load, flowers):
+    flowers.loc[[3, 40], "b"] = flowers.loc[7, "a"] = np.nan
+    assert_array_equal(load(flowers.to_csv(sep=" ", index=False)).features, load(flowers).features)

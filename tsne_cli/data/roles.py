@@ -65,10 +65,11 @@ def describe_role(column: Column, verdict: Verdict) -> ColumnRole:
 def role_notes(verdicts: dict[Column, Verdict]) -> list[str]:
     others = [shlex.quote(c.name) for c, v in verdicts.items() if v.reason == OTHER_LABEL]
     mixed = [c.name for c, v in verdicts.items() if c.unreadable and v.role in ("carried", "label")]
-    notes = [f"other possible labels, for --label: {listed(others)}"] if others else []
-    return notes + (
-        [f"read as text, since many cells are no numbers: {listed(mixed)}"] if mixed else []
-    )
+    notes = {
+        "other possible labels, for --label": others,
+        "not all numbers, so read as text": mixed,
+    }
+    return [f"{note}: {listed(names)}" for note, names in notes.items() if names]
 
 
 def _names_rows(column: Column, verdict: Verdict) -> bool:

@@ -12,7 +12,7 @@ from tsne_cli.errors import TsneError
 from tsne_cli.settings import Settings
 
 SYMMETRY_TOLERANCE = 1e-4
-FEWEST_VECTOR_ENTRIES = 5
+MOST_SHORT_ENTRIES = 4
 # More rows than this are genes or pixels, not variables with roles of their own.
 MOST_NAMED_VARIABLES = 200
 
@@ -28,10 +28,8 @@ def unpack_vectors(table: Table, settings: Settings) -> Table:
     vectors = lists[chosen]
     others = [column for column in table.columns if column.name != chosen]
     # A pair such as (latitude, longitude) is no reason to set the measurements aside.
-    if (
-        vectors.shape[1] < min(FEWEST_VECTOR_ENTRIES, sum(c.is_numeric for c in others))
-        and not asked
-    ):
+    is_short = vectors.shape[1] <= min(MOST_SHORT_ENTRIES, sum(c.is_numeric for c in others))
+    if is_short and not asked:
         return replace(table, columns=[_as_text(column) for column in table.columns])
     beside = [replace(_as_text(column), origin="metadata") for column in table.detach(others)]
     unpacked = matrix_table(

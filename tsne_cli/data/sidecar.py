@@ -1,5 +1,6 @@
 """Labels or a whole metadata table from a second file, matched to the rows of the first."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -33,7 +34,8 @@ def read_sidecar(table: Table, path: str, settings: Settings) -> tuple[list[Colu
                 f"{side.name} has {counted(side.rows, 'row')} and {table.name} has {table.rows:,}",
                 "--labels needs a row for each, below a header such as 'label', or a shared id.",
             )
-        columns, notes = side.columns, []
+        columns = side.columns
+        notes = [f"{side.name} was matched by position"] if len(columns) > 1 else []
     if len(columns) == 1 and not columns[0].named:
         columns = [replace(columns[0], name="label")]
     taken = [column.name for column in table.columns]
@@ -93,10 +95,10 @@ def _find_keys(
             if not same_name and side_roles[theirs].role != "id":
                 continue
             share = len(wanted.intersection(_keys(theirs))) / len(wanted)
-            # Two counts, from 0 and from 1, overlap without being the same ids.
-            is_count = ours.is_numeric and not same_name
+            # pandas counts rows from 0 and R from 1: they overlap without being the same ids.
+            is_count = ours.is_numeric and not (ours.named and theirs.named)
             if share == 1 or (share > 0 and not is_count):
-                pairs.append(((same_name or not is_count, share), ours, theirs))
+                pairs.append(((not is_count, share, same_name), ours, theirs))
             elif same_name:
                 mismatched = ours, theirs
     if not pairs and mismatched:
@@ -139,8 +141,8 @@ def _blanked(column: Column, absent: Array) -> Column:
 
 
 def _keys(column: Column) -> list[str]:
-    """Ids as text. A spreadsheet may have dropped the zeros of 007, or written 7.0."""
+    """Ids as text. Tools drop the zeros of 007, write 7 as 7.0, and drop a barcode's -1."""
     cells = [cell.strip() for cell in column.as_text().tolist()]
     if column.is_numeric:
         return [cell.removesuffix(".0").lstrip("0") or cell[:1] for cell in cells]
-    return cells
+    return [re.sub(r"[-.]1$", "", cell) if names.BARCODE.search(cell) else cell for cell in cells]

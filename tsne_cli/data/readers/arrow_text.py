@@ -12,6 +12,7 @@ from pyarrow import csv
 from tsne_cli.data.cells import MISSING_TEXT
 from tsne_cli.data.readers.dialect import SPACES, Dialect, lines_of
 from tsne_cli.data.readers.grid import Body, Grid
+from tsne_cli.data.readers.layout import COMMENT_MARKS
 from tsne_cli.data.table import Array, check_shape, text_array
 
 SMALL_WHOLE = re.compile(r"-?\d{0,4}")
@@ -127,7 +128,7 @@ def fill_block(block: Array, table: Any) -> None:
 def _may_be_no_row(words: list[str]) -> bool:
     """Whether a line without numbers could be empty or a comment, which only its text can tell."""
     joined = "".join(words).strip()
-    return not joined or joined.startswith("#")
+    return not joined or joined.startswith(COMMENT_MARKS)
 
 
 def _text(column: Any) -> Array:

@@ -38,14 +38,16 @@ class OpenQuoteError(ValueError):
 class Dialect:
     delimiter: str
     quoting: bool = True
+    aligned: bool = True
+    """Whether a run of spaces is one delimiter, and not several around empty cells."""
 
     def split(self, lines: Iterable[str], first_line: int = 1) -> Iterator[Row]:
-        if self.delimiter == SPACES:
+        if self.delimiter == SPACES and self.aligned:
             yield from enumerate(map(self._split_spaces, lines), start=first_line)
             return
         quote = '"' if self.quoting else None
         parse = partial(
-            csv.reader, delimiter=self.delimiter, quotechar=quote, skipinitialspace=True
+            csv.reader, delimiter=self.delimiter, quotechar=quote, skipinitialspace=self.aligned
         )
         lines, again = tee(lines)
         reader, line = parse(lines), first_line
@@ -105,9 +107,11 @@ def guess_dialect(content: bytes, skipped: int, delimiter: str | None, narrow: b
 
     `narrow` expects a list of labels, in which spaces separate words and not cells.
     """
+    lines = list(_first_lines(islice(lines_of(content), skipped, None)))
+    spaced = max(Dialect(SPACES), Dialect(SPACES, aligned=False), key=lambda d: _fit(d, lines)[:2])
     if delimiter is None:
-        lines = list(_first_lines(islice(lines_of(content), skipped, None)))
-        fits = {mark: _fit(Dialect(mark), lines) for mark in DELIMITER_NAMES}
+        fits = {mark: _fit(Dialect(mark), lines) for mark in "\t;,|"}
+        fits[SPACES] = _fit(spaced, lines)
         if fits["\t"][:2] >= fits[SPACES][:2]:
             # Spaces split at tabs too, and would find a further number in "Sample 7".
             del fits[SPACES]
@@ -116,6 +120,8 @@ def guess_dialect(content: bytes, skipped: int, delimiter: str | None, narrow: b
         is_prose = fit.regularity < 1 or (delimiter == SPACES and (fit.misfits or not fit.digits))
         if not fit.regularity or (narrow and is_prose):
             delimiter = "\t"
+    if delimiter == SPACES:
+        return spaced
     is_tabbed = delimiter == "\t" and (narrow or b"\t" in content)
     return Dialect(delimiter, quoting=not (is_tabbed and _has_bare_quotes(content)))
 

@@ -51,10 +51,8 @@ class Grid:
         layout, header = self.layout, self.layout.header
         if header and not self.notation.read_all([header[index] for index in layout.numeric])[1]:
             header = None
-        rows = self.walk()
-        for line, cells in (
-            _without_footnotes(rows) if layout.numeric else filter(_has_content, rows)
-        ):
+        rows = filter(_has_content, self.walk())
+        for line, cells in _without_footnotes(rows) if layout.numeric else rows:
             if line < layout.first_line or layout.is_comment(cells, self.notation):
                 continue
             if len(cells) != layout.width:
@@ -80,6 +78,8 @@ class Grid:
             for index, cells in words.items():
                 cells.extend(columns[index])
             count += len(batch)
+        if not blocks:
+            raise TsneError(f"{self.name} has no rows of data")
         typed = {index: text_array(cells) for index, cells in words.items()}
         return Body(np.concatenate(blocks), typed, unreadable, self._retype)
 
@@ -174,10 +174,10 @@ def _first_rows(name: str, walk: Iterator[Row]) -> list[Row]:
 
 
 def _without_footnotes(rows: Iterator[Row]) -> Iterator[Row]:
-    """The rows with content, less the lines of prose that stand apart below them."""
+    """The rows, less the lines of prose that stand apart below them."""
     held: list[Row] = []
     previous = 0
-    for line, cells in filter(_has_content, rows):
+    for line, cells in rows:
         if (held or line > previous + 1) and is_prose(cells):
             held.append((line, cells))
         else:

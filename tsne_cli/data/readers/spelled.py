@@ -1,6 +1,7 @@
 """Numbers that a reader took for text: lists in one cell, units, true and false, late starters."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ TRUTH = {"true": "1", "false": "0"}
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 BRACKETED = re.compile(rf"\s*(?:array\(|tensor\()?[\[({{]+\s*(?:np\.float\d+\()?{NUMBER}\)?[,\s]")
 BARE_LIST = re.compile(rf"\s*{NUMBER}(?:[,; ]+{NUMBER}){{7}}")
+INTERVAL = re.compile(r"\([^,]*,[^,]*\]|\[[^,]*,[^,]*\)")
 LIST_PUNCTUATION = re.compile(r"np\.float\d+|array|tensor|dtype=[\w.]+|[\[\](){},;]")
 WITH_UNIT = re.compile(r"\s*([-+]?\d[\d.,]*)(\s*[^\W\d_]{1,5}(?:/\w{1,3})?|\s*°[CF]?)\s*")
 
@@ -40,7 +42,7 @@ def read_spelled_numbers(table: Table, reading: Reading) -> list[Column]:
     columns = []
     for column in table.columns:
         if column in lists:
-            columns.append(replace(column, vectors=_read_lists(table, column, notation), text=None))
+            columns.append(replace(column, vectors=_read_lists(table, column, notation)))
         elif cells := samples.get(column):
             columns.append(_with_numbers(column, cells, notation, is_flag=column in flags))
         else:
@@ -98,9 +100,8 @@ def _are_measurements(sample: list[str], notation: Notation) -> bool:
 def _shared_unit(sample: list[str]) -> str | None:
     """The unit that most measurements carry, as in 5.1 cm. A few doses or hours are classes."""
     matches = [match for cell in sample if (match := WITH_UNIT.fullmatch(cell))]
-    if 2 * len(matches) <= len(sample) or len({match[1] for match in matches}) < min(
-        10, len(sample) // 2 + 1
-    ):
+    is_varied = len({match[1] for match in matches}) >= min(10, len(sample) // 2 + 1)
+    if 2 * len(matches) <= len(sample) or not is_varied:
         return None
     units = [match[2].strip() for match in matches]
     unit = max(sorted(set(units)), key=units.count)
@@ -108,13 +109,20 @@ def _shared_unit(sample: list[str]) -> str | None:
 
 
 def _are_lists(sample: list[str]) -> bool:
-    return 2 * sum(bool(BRACKETED.match(c) or BARE_LIST.match(c)) for c in sample) > len(sample)
+    """Lists of one length. Those of many lengths, such as tokens, are no vectors."""
+    lists = [cell for cell in sample if BRACKETED.match(cell) or BARE_LIST.match(cell)]
+    lengths = Counter(len(_items(cell)) for cell in lists if not INTERVAL.fullmatch(cell))
+    return 2 * max(lengths.values(), default=0) > len(sample)
+
+
+def _items(cell: str) -> list[str]:
+    return LIST_PUNCTUATION.sub(" ", cell).split()
 
 
 def _read_lists(table: Table, column: Column, notation: Notation) -> Array:
     vectors = None
     for row, cell in enumerate(column.as_text().tolist()):
-        if notation.is_missing_text(cell) or not (items := LIST_PUNCTUATION.sub(" ", cell).split()):
+        if notation.is_missing_text(cell) or not (items := _items(cell)):
             continue
         if "..." in items:
             raise TsneError(
