@@ -1,5 +1,6 @@
 """The `tsne` command. Nothing heavier than Click is imported until a job starts."""
 
+import gc
 import os
 import signal
 import sys
@@ -38,7 +39,11 @@ def run() -> NoReturn:
     _let_signals_end_the_process()
     # The engine spreads work over its own threads. OpenBLAS's would only spin beside them.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    sys.exit(_exit_status())
+    # A job makes few cycles, so the collector would only walk the libraries' objects, at exit too.
+    gc.disable()
+    status = _exit_status()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _let_signals_end_the_process() -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsne_cli.engine.arrays import Array
 
-ENTROPY_TOLERANCE = 2e-5
+ENTROPY_TOLERANCE = 5e-5
 MOST_STEPS = 64
 LONGEST_STEP = 3.0
 # exp() of less than this is subnormal in float32, which processors handle a hundred times slower.
@@ -36,32 +36,34 @@ def calibrate(distances: Array, perplexity: float) -> Calibration:
     unit = _typical_gap(gaps, perplexity)
     gaps = np.minimum(gaps, unit[:, None] * 1e12) / unit[:, None]
 
-    affinities = np.empty_like(gaps)
-    log_precisions = np.empty_like(unit)
-    unsolved = np.arange(len(gaps))
-    guess = np.full_like(unit, np.log(2))
-    low, high = np.full_like(unit, -30), np.full_like(unit, 30)
-    for steps_left in reversed(range(MOST_STEPS)):
-        logits = np.maximum(gaps * -np.exp(guess)[:, None], LOWEST_LOGIT)
-        p = softmax(logits)
-        entropy, variance = _entropy_and_variance(p, logits)
-        excess = entropy - float(np.log(perplexity))
-        low, high = np.where(excess > 0, guess, low), np.where(excess > 0, high, guess)
+    affinities, log_precisions = _solve(gaps, float(np.log(perplexity)))
+    return Calibration(affinities, np.exp(log_precisions) / unit)
 
+
+def _solve(gaps: Array, wanted_entropy: float) -> tuple[Array, Array]:
+    """The affinities, and log β."""
+    guess, low, high = np.array([[0.7], [-30], [30]], gaps.dtype).repeat(len(gaps), axis=1)
+    affinities, log_precisions, rows = np.empty_like(gaps), guess.copy(), np.arange(len(gaps))
+    for steps_left in reversed(range(MOST_STEPS)):
+        logits = gaps * -np.exp(guess)[:, None]
+        p = softmax(np.maximum(logits, LOWEST_LOGIT, out=logits))
+        entropy, variance = _entropy_and_variance(p, logits)
+        excess = entropy - wanted_entropy
         only_ties_left = (excess > 0) & (variance < 1e-12) & (guess > 10)
         done = (abs(excess) < ENTROPY_TOLERANCE) | only_ties_left | (steps_left == 0)
-        affinities[unsolved[done]], log_precisions[unsolved[done]] = p[done], guess[done]
-        if done.all():
-            break
+
+        low, high = np.where(excess > 0, guess, low), np.where(excess > 0, high, guess)
         # The entropy falls with log β at the rate of the logits' variance.
-        step = excess / np.maximum(variance, 1e-20)
-        newton = guess + np.clip(step, -LONGEST_STEP, LONGEST_STEP)
-        guess = np.where((low < newton) & (newton < high), newton, (low + high) / 2)
-        if done.any():
-            unsolved, gaps, guess, low, high = (
-                a[~done] for a in (unsolved, gaps, guess, low, high)
-            )
-    return Calibration(affinities, np.exp(log_precisions) / unit)
+        newton = guess + np.clip(excess / np.maximum(variance, 1e-20), -LONGEST_STEP, LONGEST_STEP)
+        better = np.where((low < newton) & (newton < high), newton, (low + high) / 2)
+        guess = np.where(done, guess, better)
+        # Setting rows aside costs as much as a step, so it waits until most are done.
+        if done.mean() > 0.6:
+            affinities[rows], log_precisions[rows] = p, guess
+            if done.all():
+                break
+            rows, gaps, guess, low, high = (each[~done] for each in (rows, gaps, guess, low, high))
+    return affinities, log_precisions
 
 
 def _typical_gap(gaps: Array, perplexity: float) -> Array:
@@ -76,5 +78,5 @@ def _typical_gap(gaps: Array, perplexity: float) -> Array:
 def _entropy_and_variance(p: Array, logits: Array) -> tuple[Array, Array]:
     """The largest logit of each row is 0, so log p = logit + log max p."""
     weighted = p * logits
-    mean = np.einsum("ij->i", weighted)
-    return -mean - np.log(p.max(axis=1)), np.vecdot(weighted, logits) - mean**2
+    mean = weighted.sum(axis=1)
+    return -mean - np.log(p.max(axis=1)), np.einsum("ij,ij->i", weighted, logits) - mean**2

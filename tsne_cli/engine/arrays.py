@@ -18,13 +18,16 @@ Matrix = Annotated[NDArray[np.float32], Layout("float32", 2)]
 Indices = Annotated[NDArray[np.uint32], Layout("uint32", 1)]
 IndexMatrix = Annotated[NDArray[np.uint32], Layout("uint32", 2)]
 Offsets = Annotated[NDArray[np.int64], Layout("int64", 1)]
-# Both float32 coordinates of each point in one word, so that one load fetches them.
-PackedPoints = Annotated[NDArray[np.uint64], Layout("uint64", 1)]
 
 
 def slices(length: int, size: int) -> list[slice]:
     """`range(length)` in consecutive pieces of `size`."""
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def offsets_of(lengths: Array | list[int]) -> Offsets:
+    """Where pieces of these lengths start when laid end to end, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
 def sample_rows(rows: int, count: int) -> Indices:

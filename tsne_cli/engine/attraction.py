@@ -1,37 +1,79 @@
-"""The pull of each row's neighbours: Σⱼ p(ij) (yᵢ−yⱼ) / (1+‖yᵢ−yⱼ‖²)."""
+"""The pull of each row's neighbours: Σⱼ p(ij) (yᵢ−yⱼ) / (1+‖yᵢ−yⱼ‖²), for 16 rows at a time."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Floats, Indices, Matrix, Offsets, PackedPoints
-from tsne_cli.engine.native import Kernel, helper
+from tsne_cli.engine.arrays import Floats, Indices, Matrix, Offsets, offsets_of
+from tsne_cli.engine.native import Kernel
+from tsne_cli.engine.native.lanes import fetch, load
+
+TILE = 16
+# Rows are sorted by length within this many, which keeps both padding and cache misses low.
+SORTED_ROWS = 256
+
+
+class Tiles(NamedTuple):
+    """Rows of P in tiles. A tile holds the first entry of each of its rows, then the second, ...
+
+    Its shorter rows are padded with zero weights, and the last tile with repeats of its last row.
+    """
+
+    rows: Indices
+    offsets: Offsets
+    columns: Indices
+    weights: Floats
+
+
+def tile(first_row: int, offsets: Offsets, columns: Indices, weights: Floats) -> Tiles:
+    """From rows in CSR form."""
+    lengths = np.diff(offsets)
+    order = np.lexsort((lengths, np.arange(len(lengths)) // SORTED_ROWS)).astype(np.uint32)
+    order = np.append(order, order[-1].repeat(-len(order) % TILE))
+    starts = offsets_of(TILE * lengths[order].reshape(-1, TILE).max(axis=1))
+    size = starts[-1]
+    tiles = Tiles(order + first_row, starts, np.zeros(size, np.uint32), np.zeros(size, np.float32))
+    interleave(order, offsets, columns, weights, *tiles[1:])
+    return tiles
+
+
+@Kernel
+def interleave(
+    order: Indices,
+    offsets: Offsets,
+    columns: Indices,
+    weights: Floats,
+    tile_offsets: Offsets,
+    tile_columns: Indices,
+    tile_weights: Floats,
+) -> None:
+    for position in range(len(order)):
+        place = tile_offsets[position // TILE] + position % TILE
+        for entry in range(offsets[order[position]], offsets[order[position] + 1]):
+            tile_columns[place], tile_weights[place] = columns[entry], weights[entry]
+            place += TILE
 
 
 @Kernel
 def attract(
-    first_row: int,
+    rows: Indices,
     offsets: Offsets,
     columns: Indices,
     weights: Floats,
-    points: PackedPoints,
+    points: Matrix,
     forces: Matrix,
     stiffness: Floats,
 ) -> None:
-    for row in range(len(offsets) - 1):
-        x, y = _unpack(points[first_row + row])
-        force_x = force_y = total_pull = np.float32(0)
-        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            other_x, other_y = _unpack(points[columns[entry]])
+    for number in range(len(offsets) - 1):
+        x, y = fetch(points, rows, TILE * number, TILE)
+        force_x = force_y = total_pull = 0 * x
+        for entry in range(offsets[number], offsets[number + 1], TILE):
+            other_x, other_y = fetch(points, columns, entry, TILE)
             dx, dy = x - other_x, y - other_y
-            pull = weights[entry] / (np.float32(1) + dx * dx + dy * dy)
-            total_pull += pull
-            force_x += pull * dx
-            force_y += pull * dy
-        forces[first_row + row, 0], forces[first_row + row, 1] = force_x, force_y
-        stiffness[first_row + row] = total_pull
-
-
-@helper
-def _unpack(point: Any) -> tuple[Any, Any]:
-    return np.uint32(point).view(np.float32), np.uint32(point >> np.uint64(32)).view(np.float32)
+            pull = load(weights, entry, TILE) / (1 + dx * dx + dy * dy)
+            force_x, force_y = force_x + pull * dx, force_y + pull * dy
+            total_pull = total_pull + pull
+        for lane in range(TILE):
+            row = rows[TILE * number + lane]
+            forces[row, 0], forces[row, 1] = force_x[lane], force_y[lane]
+            stiffness[row] = total_pull[lane]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Array, Indices, Matrix, Offsets, sample_rows, slices
+from tsne_cli.engine.arrays import Array, Indices, Matrix, Offsets, offsets_of, sample_rows, slices
 from tsne_cli.engine.conditioning import middle
 from tsne_cli.engine.pool import Pool
 
@@ -38,7 +38,7 @@ def split_into_cells(matrix: Matrix, pool: Pool) -> Cells:
     everything = np.arange(len(matrix), dtype=np.uint32)
     regions = _split(matrix, everything, math.isqrt(len(matrix) // CELL_ROWS) + 1, pool)
     cells = list(chain.from_iterable(pool.map(cells_of, regions)))
-    return Cells(np.concatenate(cells), np.cumsum([0, *map(len, cells)], dtype=np.int64))
+    return Cells(np.concatenate(cells), offsets_of([len(cell) for cell in cells]))
 
 
 def _split(matrix: Matrix, rows: Indices, parts: int, pool: Pool) -> list[Indices]:

@@ -50,21 +50,20 @@ class FastObjective:
                 f"the search found about {self.recall:.0%} of each row's nearest neighbours; "
                 "fewer columns, with --pca, would let it find more"
             )
-        self.parts, self._bandwidths = conditional_graph(
+        parts, self._bandwidths = conditional_graph(
             search, self._perplexity, plan.seed, self._pool, advance
         )
         del search  # It holds a second copy of the data.
-        symmetrize(self.parts, self._pool)
+        self.tiles = symmetrize(parts, self._pool)
 
         self._points, self._attraction, self._repulsion = np.empty((3, space.rows, 2), np.float32)
         self._stiffness = np.empty(space.rows, np.float32)
-        packed = self._points.view(np.uint64).ravel()
         self._pulls = [
-            attract.bind(*part, packed, self._attraction, self._stiffness) for part in self.parts
+            attract.bind(*tiles, self._points, self._attraction, self._stiffness) for tiles in self.tiles
         ]
         self._repel, self._z = Repulsion(self._pool), 1.0
         # Maps of any size are about equally wide, so more rows lie closer and need a finer grid.
-        self._precise_spacing = min(max(70 / space.rows**0.5, FINEST_SPACING), 0.7)
+        self._precise_spacing = min(max(60 / space.rows**0.5, FINEST_SPACING), 0.6)
 
     def forces(self, points: Array, step: Step) -> Forces:
         self._points[:] = points

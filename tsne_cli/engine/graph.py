@@ -6,14 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from tsne_cli.engine.affinities import calibrate
-from tsne_cli.engine.arrays import Array, Floats, IndexMatrix, Indices, Matrix, Offsets
+from tsne_cli.engine.arrays import Array, Floats, IndexMatrix, Indices, Matrix, Offsets, offsets_of
+from tsne_cli.engine.attraction import Tiles, tile
 from tsne_cli.engine.native import Kernel
 from tsne_cli.engine.nearest import Neighbors
 from tsne_cli.engine.neighbors import Search
 from tsne_cli.engine.pool import Pool
 
 # A p(j|i) under this / perplexity is kept by chance, at that weight, so the expected force holds.
-THINNING = 0.36
+THINNING = 0.42
+# Fewer rows are thinned less: it saves little there, and its noise has less room to even out.
+FULLY_THINNED_ROWS = 8_000
 CALIBRATED_CELLS = 100_000
 SMALLEST_PART = 2_000
 MOST_PARTS = 256
@@ -54,11 +57,13 @@ def conditional_graph(
     """The thinned p(j|i) of every row. `advance` hears of the rows as they are done."""
     rows = len(search.order)
     bandwidths = np.empty((len(Bandwidths._fields), rows), np.float32)
+    floor = THINNING * min(rows / FULLY_THINNED_ROWS, 1) / perplexity
     phases = np.random.default_rng(seed).integers(CERTAIN, size=rows)
 
     def thinned(blocks: list[slice]) -> tuple[Array, Indices, Floats]:
         span = slice(blocks[0].start, blocks[-1].stop)
         indices, distances = Neighbors.stack(map(search.neighbors, blocks))
+        distances = np.asfortranarray(distances)  # NumPy reduces short rows faster side by side.
         p, precisions = calibrate(distances, perplexity)
         bandwidths[:, span] = (
             precisions,
@@ -68,46 +73,42 @@ def conditional_graph(
         )
         lengths = np.empty(len(p), np.uint32)
         columns, weights = np.empty(p.size, np.uint32), np.empty(p.size, np.float32)
-        kept = thin(indices, p, phases[span], THINNING / perplexity, lengths, columns, weights)
+        kept = thin(indices, np.ascontiguousarray(p), phases[span], floor, lengths, columns, weights)
         advance(len(p))
         return lengths, columns[:kept], weights[:kept]
 
     def part(blocks: list[slice]) -> Part:
         batches = _grouped(blocks, CALIBRATED_CELLS // (3 * perplexity))
         lengths, columns, weights = map(np.hstack, zip(*pool.map(thinned, batches), strict=True))
-        return Part(blocks[0].start, _offsets(lengths), columns, weights)
+        return Part(blocks[0].start, offsets_of(lengths), columns, weights)
 
     parts = pool.map(part, _grouped(search.blocks, max(SMALLEST_PART, rows / MOST_PARTS)))
     return parts, Bandwidths(*bandwidths)
 
 
-def symmetrize(parts: list[Part], pool: Pool) -> None:
-    """Turn p(j|i) into P = (p(j|i) + p(i|j)) / 2n, freeing each old part as its new one is made."""
+def symmetrize(parts: list[Part], pool: Pool) -> list[Tiles]:
+    """P = (p(j|i) + p(i|j)) / 2n. Empties `parts`, so that each is freed once it is used."""
     rows = parts[-1].rows.stop
     counts = np.zeros(rows, np.uint32)
     for part in parts:
         count_columns(part.columns, counts)
-    offsets = _offsets(counts)
+    offsets = offsets_of(counts)
     sources, weights = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], np.float32)
     cursors = offsets.copy()
     for part in parts:
         transpose(*part, cursors, sources, weights)
 
-    def add_transposed(position: int) -> None:
-        part = parts[position]
+    def add_transposed(position: int) -> Tiles:
+        part = unmerged.pop(position)
         incoming = offsets[part.rows.start : part.rows.stop + 1]
         most = len(part.columns) + incoming[-1] - incoming[0]
         joint = np.zeros_like(incoming), np.empty(most, np.uint32), np.empty(most, np.float32)
-        size = merge_rows(*part[1:], incoming, sources, weights, *joint)
-        parts[position] = Part(
-            part.first_row, joint[0], joint[1][:size].copy(), joint[2][:size] / (2 * rows)
-        )
+        merge_rows(*part[1:], incoming, sources, weights, 1 / (2 * rows), *joint)
+        return tile(part.first_row, *joint)
 
-    pool.map(add_transposed, range(len(parts)))
-
-
-def _offsets(lengths: Array) -> Offsets:
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    unmerged = dict(enumerate(parts))
+    parts.clear()
+    return pool.map(add_transposed, range(len(unmerged)))
 
 
 def _grouped(blocks: list[slice], rows: float) -> list[list[slice]]:
@@ -173,10 +174,11 @@ def merge_rows(
     b_offsets: Offsets,
     b_columns: Indices,
     b_weights: Floats,
+    scale: float,
     offsets: Offsets,
     columns: Indices,
     weights: Floats,
-) -> int:
+) -> None:
     """Add two CSR matrices. Which comes next is unpredictable, so nothing branches on it."""
     size = np.uint64(0)
     for row in range(len(offsets) - 1):
@@ -189,7 +191,6 @@ def merge_rows(
             b_weight = b_weights[b] if b < b_end else np.float32(0)
             take_a, take_b = a_column <= b_column, b_column <= a_column
             columns[size] = min(a_column, b_column)
-            weights[size] = a_weight * np.float32(take_a) + b_weight * np.float32(take_b)
+            weights[size] = scale * (a_weight * np.float32(take_a) + b_weight * np.float32(take_b))
             a, b, size = a + np.uint64(take_a), b + np.uint64(take_b), size + np.uint64(1)
         offsets[row + 1] = size
-    return int(size)

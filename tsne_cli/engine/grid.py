@@ -6,18 +6,17 @@ back through the splines and their derivatives.
 
 import math
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Array, Floats, Matrix, slices
-from tsne_cli.engine.native import Kernel, helper
+from tsne_cli.engine.arrays import Array, Matrix, slices
 from tsne_cli.engine.pool import Pool
+from tsne_cli.engine.splines import bound, gather, spread
 
 FEWEST_CELLS = 64
 MOST_CELLS = 2048
 SPLINE_MARGIN = 5
-GATHERED_ROWS = 8192
+GATHERED_ROWS = 20_000
 # Lengths whose double has only small prime factors, so that the FFT is quick.
 FFT_SIZES = sorted(odd << shift for odd in (8, 9, 10, 12, 15) for shift in range(1, 10))
 
@@ -74,8 +73,9 @@ class Grid:
 
 def bounding_box(points: Matrix) -> Matrix:
     """The lowest x and y, then the highest."""
-    coordinates = np.ascontiguousarray(points.T)
-    return np.array([coordinates.min(axis=1), coordinates.max(axis=1)])
+    box = np.empty((2, 2), np.float32)
+    bound(points, box)
+    return box
 
 
 def _fit_spacing(wanted: float, extent: float) -> float:
@@ -100,75 +100,3 @@ def _kernel_spectrum(height: int, width: int, spacing: float) -> tuple[Array, fl
     spectrum = np.fft.irfft(spectrum.astype(np.complex64), axis=0) * (height * width)
     down, across = ((2 + np.cos(2 * np.pi * np.arange(n) / n)) / 3 for n in (height, width))
     return np.asarray(spectrum / np.outer(down, across[: len(x)]) ** 2, np.complex64), baseline
-
-
-@Kernel
-def spread(points: Matrix, frame: Floats, first_row: int, charges: Matrix) -> None:
-    """Add the points' charges to a strip of the grid that starts at `first_row`."""
-    for point in range(len(points)):
-        top, down = _locate(points[point, 0], frame[0], frame[2])
-        top -= first_row
-        if -4 < top < len(charges):
-            left, across = _locate(points[point, 1], frame[1], frame[2])
-            row_weights, weights = _spline(down), _spline(across)
-            for row in range(4):
-                if 0 <= top + row < len(charges):
-                    for column in range(4):
-                        charges[np.uint64(top + row), np.uint64(left + column)] += (
-                            row_weights[row] * weights[column]
-                        )
-
-
-@Kernel
-def gather(points: Matrix, frame: Floats, field: Matrix, forces: Matrix) -> float:
-    """Fill `forces` with −½∇φ, and return the sum of φ over the points."""
-    total = 0.0
-    for point in range(len(points)):
-        top, down = _locate(points[point, 0], frame[0], frame[2])
-        left, across = _locate(points[point, 1], frame[1], frame[2])
-        row_weights, row_slopes = _spline(down), _spline_slope(down)
-        weights, slopes = _spline(across), _spline_slope(across)
-        value = slope_down = slope_across = np.float32(0)
-        for column in range(4):
-            blend = blend_slope = np.float32(0)
-            for row in range(4):
-                node = field[np.uint64(top + row), np.uint64(left + column)]
-                blend += row_weights[row] * node
-                blend_slope += row_slopes[row] * node
-            value += weights[column] * blend
-            slope_down += weights[column] * blend_slope
-            slope_across += slopes[column] * blend
-        scale = np.float32(-0.5) * frame[2]
-        forces[point, 0], forces[point, 1] = scale * slope_down, scale * slope_across
-        total += float(value)
-    return total
-
-
-@helper
-def _locate(coordinate: Any, start: Any, cells_per_unit: Any) -> tuple[Any, Any]:
-    """The first of the four nodes around a coordinate, and how far past the second it lies."""
-    position = (coordinate - start) * cells_per_unit
-    node = np.int32(position)
-    return np.int64(node), position - np.float32(node)
-
-
-@helper
-def _spline(t: Any) -> tuple[Any, Any, Any, Any]:
-    s, sixth, half = np.float32(1) - t, np.float32(1 / 6), np.float32(0.5)
-    return (
-        sixth * s * s * s,
-        np.float32(2 / 3) + t * t * (half * t - np.float32(1)),
-        np.float32(2 / 3) + s * s * (half * s - np.float32(1)),
-        sixth * t * t * t,
-    )
-
-
-@helper
-def _spline_slope(t: Any) -> tuple[Any, Any, Any, Any]:
-    s, half, two = np.float32(1) - t, np.float32(0.5), np.float32(2)
-    return (
-        -half * s * s,
-        t * (np.float32(1.5) * t - two),
-        s * (two - np.float32(1.5) * s),
-        half * t * t,
-    )

@@ -18,7 +18,6 @@ FEWEST_CANDIDATES = 4_500
 MOST_CANDIDATES = 50_000
 # Comparing all rows runs at a better pace, so it wins once the budget passes this share of them.
 LARGEST_SHARE = 0.6
-RANKED_CELLS = 400
 BLOCK_DISTANCES = 2**21
 
 
@@ -105,11 +104,12 @@ class CellSearch:
         )
         apart[0, cell] = -np.inf
         ranking = np.argsort(apart[0]).astype(np.uint32)
-        near, rows = ranking[:RANKED_CELLS], self._rows[self.blocks[cell]]
+        near, rows = ranking[: min(max(len(ranking) // 8, 128), 400)], self._rows[self.blocks[cell]]
         distances = squared_distances(self._centres, near, self._matrix, rows, centre)
-        closest = distances.min(axis=0)
-        closeness = (np.maximum(closest, 1e-30) / np.maximum(distances, 1e-30)) ** 8
-        votes = closeness.sum(axis=1)
+        np.maximum(distances, 1e-30, out=distances)
+        # Each row votes for the centres that are about as near to it as its nearest.
+        closeness = np.square(np.square(distances.min(axis=0) / distances))
+        votes = np.vecdot(closeness, closeness)
         votes[0] = np.inf
         near[:] = near[np.argsort(-votes)]
         return ranking

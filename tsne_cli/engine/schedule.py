@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tsne_cli.engine.plan import Plan
 
 # Shares of the steps.
-EXAGGERATED, RELEASING, SETTLING = 0.22, 0.13, 0.10
+EXAGGERATED, RELEASING, SETTLING, PRECISE = 0.20, 0.10, 0.10, 0.04
 CALM_MOMENTUM, SPREADING_MOMENTUM = 0.8, 0.96
 ADAM_DECAY, ADAM_DECAY_STEPS = 0.95, 20
 
@@ -24,11 +24,10 @@ def schedule(plan: Plan) -> Iterator[Step]:
         done = step / plan.iterations
         held = min(max((EXAGGERATED + RELEASING - done) / RELEASING, 0), 1)
         exaggeration = plan.early_exaggeration**held
-        settling = done >= 1 - SETTLING
         rate = plan.learning_rate
         if plan.rate_follows_exaggeration:
             rate /= exaggeration
         if plan.optimizer == "adam":
             rate *= ADAM_DECAY ** (step // ADAM_DECAY_STEPS)
-        momentum = CALM_MOMENTUM if held or settling else SPREADING_MOMENTUM
-        yield Step(exaggeration, rate, momentum, settling)
+        momentum = CALM_MOMENTUM if held or done >= 1 - SETTLING else SPREADING_MOMENTUM
+        yield Step(exaggeration, rate, momentum, precise=done >= 1 - PRECISE)

@@ -7,6 +7,9 @@ import numba
 from numba.extending import register_jitable
 
 from tsne_cli.engine.native.kernel import HELPERS, Kernel
+from tsne_cli.engine.native.lowering import define_lanes
+
+define_lanes()
 
 # Inlining shows LLVM that no array is reference-counted, so it drops all calls to numba's runtime.
 OPTIONS = {"fastmath": True, "error_model": "numpy", "forceinline": True}

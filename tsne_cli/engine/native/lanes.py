@@ -1,0 +1,30 @@
+"""A few float32 values that a kernel works on at once, for loops that LLVM vectorises badly.
+
+Lanes add, subtract, multiply and divide with each other and with scalars, and can be indexed.
+These definitions say what each operation means; `lowering.py` makes vector instructions of them.
+"""
+
+from typing import Any
+
+from tsne_cli.engine.arrays import Array, Indices, Matrix
+
+Lanes = Any
+
+
+def load(array: Array, start: Any, count: int) -> Lanes:
+    """`count` is a constant, and `start` counts along the flattened array."""
+    return array.ravel()[start : start + count].copy()
+
+
+def store(array: Array, start: Any, lanes: Lanes) -> None:
+    array.ravel()[start : start + len(lanes)] = lanes
+
+
+def fetch(points: Matrix, indices: Indices, start: Any, count: int) -> tuple[Lanes, Lanes]:
+    """The x and the y of the points that `count` indices name."""
+    x, y = points[indices[start : start + count]].T
+    return x, y
+
+
+def total(lanes: Lanes) -> Any:
+    return lanes.sum()
