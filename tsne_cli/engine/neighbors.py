@@ -5,20 +5,22 @@ from typing import Protocol
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Array, Indices, Matrix, sample_rows, slices
+from tsne_cli.engine.arrays import Array, Indices, Matrix, offsets_of, sample_rows, slices
 from tsne_cli.engine.cells import split_into_cells
 from tsne_cli.engine.conditioning import middle
 from tsne_cli.engine.nearest import Neighbors, nearest, squared_distances
 from tsne_cli.engine.pool import Pool
 
-WANTED_RECALL = 0.99
+# Past the cheap budget, more steps of the optimiser buy more than the last of the recall does.
+WANTED_RECALL, NEEDED_RECALL = 0.99, 0.97
 PROBED_ROWS = 200
 # The few links between clusters weigh little in the recall, yet they place the clusters.
-FEWEST_CANDIDATES = 4_500
-MOST_CANDIDATES = 50_000
+FEWEST_CANDIDATES = 4_000
+CHEAP_CANDIDATES, MOST_CANDIDATES = 8_000, 50_000
+NEARBY_CELLS = 600
 # Comparing all rows runs at a better pace, so it wins once the budget passes this share of them.
 LARGEST_SHARE = 0.6
-BLOCK_DISTANCES = 2**21
+EXACT_BLOCK_ROWS = 256
 
 
 class Search(Protocol):
@@ -50,16 +52,21 @@ class CellSearch:
     def __init__(self, matrix: Matrix, k: int, pool: Pool) -> None:
         self.order, self._edges = split_into_cells(matrix, pool)
         self.blocks = [slice(*edge) for edge in pairwise(self._edges.tolist())]
-        self._matrix, self._k = matrix.take(self.order, axis=0), k
-        self._sizes = np.diff(self._edges)
+        self._k, self._sizes = k, np.diff(self._edges)
         self._rows = np.arange(len(matrix), dtype=np.uint32)
-        self._centres = np.array([self._matrix[cell].mean(axis=0) for cell in self.blocks])
-        self._fewest = max(FEWEST_CANDIDATES, 8 * k)
+        self._matrix = np.empty_like(matrix)
+        pool.map(lambda b: np.copyto(self._matrix[b], matrix[self.order[b]]), slices(len(matrix), 4096))
         self._budget, self.recall = len(matrix), 1.0
-        if self._fewest < LARGEST_SHARE * len(matrix):
-            self._fit_budget(pool)
+        fewest = max(FEWEST_CANDIDATES, 8 * k)
+        if fewest < LARGEST_SHARE * len(matrix):
+            sums = np.add.reduceat(self._matrix, self._edges[:-1])
+            self._centres = (sums / self._sizes[:, None]).astype(np.float32)
+            cells = self._rows[: len(self._centres)]
+            nearby = exact_neighbors(self._centres, cells, min(max(NEARBY_CELLS, k), len(cells) - 1), pool)
+            self._nearby = np.column_stack([cells, nearby.indices])
+            self._fit_budget(fewest, pool)
         if self._budget == len(matrix):
-            self.blocks = slices(len(matrix), min(max(BLOCK_DISTANCES // len(matrix), 256), 512))
+            self.blocks = slices(len(matrix), EXACT_BLOCK_ROWS)
 
     def neighbors(self, block: slice) -> Neighbors:
         if self._budget == len(self._rows):
@@ -69,7 +76,7 @@ class CellSearch:
             candidates, origin = self._candidates(cell), self._centres[cell]
         return nearest(self._matrix, self._rows[block], candidates, self._k, origin)
 
-    def _fit_budget(self, pool: Pool) -> None:
+    def _fit_budget(self, fewest: int, pool: Pool) -> None:
         """Search exactly for a few rows, and see what budget would have found their neighbours."""
         rows = len(self._rows)
         probed = sample_rows(rows, PROBED_ROWS)
@@ -79,12 +86,16 @@ class CellSearch:
 
         def budgets_needed(probe: int) -> Array:
             ranking = self._rank_cells(cell_of[probed[probe]])
-            ahead = np.empty_like(self._sizes)
-            ahead[ranking] = np.cumsum(self._sizes[ranking]) - self._sizes[ranking]
+            ahead = np.full_like(self._sizes, rows)
+            ahead[ranking] = offsets_of(self._sizes[ranking])[:-1]
             return np.asarray(ahead[cell_of[found.indices[probe]]] + 1)
 
-        needed = np.concatenate(pool.map(budgets_needed, range(len(probed))))
-        budget = max(min(int(middle(needed, WANTED_RECALL)), MOST_CANDIDATES), self._fewest)
+        needed = np.concatenate([budgets_needed(probe) for probe in range(len(probed))])
+        budget = max(
+            fewest,
+            min(int(middle(needed, WANTED_RECALL)), CHEAP_CANDIDATES),
+            min(int(middle(needed, NEEDED_RECALL)), MOST_CANDIDATES),
+        )
         if budget < LARGEST_SHARE * rows:
             self._budget, self.recall = budget, float(np.mean(needed <= budget))
 
@@ -97,15 +108,11 @@ class CellSearch:
         return np.asarray(shifts + self._rows[: len(shifts)])
 
     def _rank_cells(self, cell: int) -> Array:
-        """All cells, from the likeliest to hold neighbours of this one's rows to the least."""
-        centre, cells = self._centres[cell], self._rows[: len(self._centres)]
-        apart = squared_distances(
-            self._centres, cells[cell : cell + 1], self._centres, cells, centre
-        )
-        apart[0, cell] = -np.inf
-        ranking = np.argsort(apart[0]).astype(np.uint32)
-        near, rows = ranking[: min(max(len(ranking) // 8, 128), 400)], self._rows[self.blocks[cell]]
-        distances = squared_distances(self._centres, near, self._matrix, rows, centre)
+        """The nearby cells, from the likeliest to hold neighbours of this one's rows on."""
+        ranking = self._nearby[cell].copy()
+        near = ranking[: min(max(len(self._nearby) // 8, 128), 300)]
+        rows = self._rows[self.blocks[cell]]
+        distances = squared_distances(self._centres, near, self._matrix, rows, self._centres[cell])
         np.maximum(distances, 1e-30, out=distances)
         # Each row votes for the centres that are about as near to it as its nearest.
         closeness = np.square(np.square(distances.min(axis=0) / distances))

@@ -71,7 +71,10 @@ class Pool:
             for helper in helpers:
                 if not helper.cancel():
                     helper.result()
-            return results
+            # A cancelled helper stays queued until a thread is free, and must not hold these.
+            finished = results.copy()
+            results.clear()
+            return finished
 
         return finish
 
