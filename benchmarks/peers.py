@@ -30,8 +30,10 @@ def intelex(matrix: np.ndarray) -> np.ndarray:
 def manifolds(matrix: np.ndarray) -> np.ndarray:
     from manifolds_rs import TSNE
 
-    approx = "fft_3k" if len(matrix) > 500 else "qd"
-    return TSNE(approx=approx, ann="ivf" if len(matrix) > 50_000 else "kmknn").fit_transform(matrix)
+    approx = "fft_3k" if len(matrix) > 500 else "barnes_hut"
+    return TSNE(approx=approx, ann="ivf" if len(matrix) >= 10_000 else "kmknn").fit_transform(
+        matrix
+    )
 
 
 def h2pack(matrix: np.ndarray) -> np.ndarray:

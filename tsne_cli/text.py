@@ -1,10 +1,14 @@
-"""Users' text, made safe to show."""
+"""Pieces of messages, and users' text made safe to show."""
 
 import unicodedata
+from collections.abc import Sequence
+from difflib import get_close_matches
 
 # Controls, direction overrides, line separators and the surrogates of undecodable file names.
 INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
 JOINERS = "\u200c\u200d"
+MOST_LISTED = 6
+LONGEST_QUOTE = 40
 
 
 def printable(text: str, longest: int | None = None) -> str:
@@ -17,5 +21,21 @@ def printable(text: str, longest: int | None = None) -> str:
     )
 
 
-def count(number: int, noun: str, plural: str | None = None) -> str:
+def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    rest = len(names) - MOST_LISTED
+    return ", ".join(names[:MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def quoted(cell: str) -> str:
+    return repr(cell if len(cell) <= LONGEST_QUOTE else cell[:LONGEST_QUOTE] + "...")
+
+
+def closest(typed: str, names: Sequence[str]) -> str:
+    """A hint for a name that does not exist."""
+    by_folded = {name.casefold(): name for name in names}
+    near = [by_folded[match] for match in get_close_matches(typed.casefold(), by_folded)]
+    return f"Did you mean {' or '.join(near)}?" if near else f"Choose from {listed(names)}."

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from scipy import sparse
 from scipy.spatial.distance import cdist, squareform
 from sklearn.manifold._t_sne import _joint_probabilities_nn, _kl_divergence
 from sklearn.neighbors import kneighbors_graph
 
 from tsne_cli.engine import fast, graph
+from tsne_cli.engine.attraction import TILE
 from tsne_cli.engine.repulsion import Repulsion
 from tsne_cli.engine.schedule import Step
 
@@ -64,13 +64,13 @@ def test_fast_kl_is_against_scikit_learns_unthinned_affinities(
 
 
 def fast_affinities(objective):
-    rows = len(objective.order)
-    blocks = [
-        sparse.csr_array((p.weights, p.columns, p.offsets), (len(p.offsets) - 1, rows))
-        for p in objective.parts
-    ]
-    places = np.argsort(objective.order)
-    return sparse.vstack(blocks).toarray()[np.ix_(places, places)]
+    order = objective.order
+    affinities = np.zeros((len(order), len(order)))
+    for rows, offsets, columns, weights in objective.tiles:
+        owners = rows.reshape(-1, TILE).repeat(np.diff(offsets) // TILE, axis=0).ravel()
+        real = weights > 0
+        affinities[order[owners[real]], order[columns[real]]] = weights[real]
+    return affinities
 
 
 def test_unthinned_fast_affinities_match_scikit_learn(prepare, blobs, monkeypatch):
@@ -80,7 +80,8 @@ def test_unthinned_fast_affinities_match_scikit_learn(prepare, blobs, monkeypatc
     np.testing.assert_allclose(ours, sparse_affinities(data), rtol=2e-3, atol=1e-9)
 
 
-def test_thinning_halves_the_entries_and_keeps_their_expected_weight(prepare, blobs):
+def test_thinning_halves_the_entries_and_keeps_their_expected_weight(prepare, blobs, monkeypatch):
+    monkeypatch.setattr(graph, "FULLY_THINNED_ROWS", 1)
     data = blobs(600)[0]
     whole = sparse_affinities(data)
     draws = [fast_affinities(prepare(data, method="fast", seed=s).objective) for s in range(64)]

@@ -123,7 +123,7 @@ def test_distances_give_as_good_a_map_as_the_rows(embed, digits, rows):
 @pytest.mark.parametrize("rows", [200, 4000])
 def test_a_run_that_diverges_is_an_error(embed, blobs, rows, optimizer):
     with pytest.raises(TsneError, match="diverged"):
-        embed(blobs(rows)[0], learning_rate=1e18, optimizer=optimizer, iterations=60)
+        embed(blobs(rows)[0], learning_rate=1e300, optimizer=optimizer, iterations=60)
 
 
 @pytest.mark.parametrize(("rows", "tolerance"), [(300, 1e-3), (8000, 0.01)])

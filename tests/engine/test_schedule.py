@@ -13,7 +13,7 @@ def steps(rows=1000, **options):
 def test_the_phases_scale_to_the_exact_total(total):
     taken = steps(iterations=total)
     assert len(taken) == total
-    assert sum(step.exaggeration > 1 for step in taken) == pytest.approx(0.35 * total, abs=1)
+    assert sum(step.exaggeration > 1 for step in taken) == pytest.approx(0.34 * total, abs=1)
     assert taken[0].exaggeration == 12
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tsne_cli import settings
-from tsne_cli.cli.values import Name, Number
+from tsne_cli.cli.values import TINY, Name, Number
 from tsne_cli.settings import Settings
 
 HEADINGS = {
@@ -20,7 +20,6 @@ HEADINGS = {
 DEFAULTS = vars(Settings())
 GROUP_OF = {name: group for group, defaults in DEFAULTS.items() for name in vars(defaults)}
 FILE = click.Path(readable=False, allow_dash=True)
-TINY = 1e-300
 
 
 def option(
@@ -80,13 +79,13 @@ OPTIONS = (
     option(
         "--early-exaggeration",
         "How much stronger attraction is at first: 12, or 1 with adam.",
-        Number(float, 1),
+        Number(float, 1, 1e15),
     ),
     option("--metric", "precomputed reads a distance matrix.", Name(settings.Metric, auto=True)),
     option(
         "--sigma",
         "One bandwidth for all rows, in place of a perplexity. Exact method only.",
-        Number(float, TINY, 1 / TINY),
+        Number(float, TINY),
     ),
     option("--init", "Where the points start.", Name(settings.Init)),
     option(

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from tsne_cli.jobs.report import Report
 from tsne_cli.settings import STANDARD_STREAM
-from tsne_cli.text import count, printable
+from tsne_cli.text import counted, printable
 
 HEADING_WIDTH = 11
 MOST_COLUMN_LINES = 12
@@ -36,9 +36,9 @@ def print_summary(console: Console, report: Report) -> None:
 def _input(report: Report) -> Iterator[str]:
     dataset = report.dataset
     source = "standard input" if report.source == STANDARD_STREAM else report.source
-    sizes = [count(dataset.rows, "row"), count(report.features, "feature")]
+    sizes = [counted(dataset.rows, "row"), counted(report.features, "feature")]
     if dataset.classes is not None:
-        sizes.append(count(dataset.classes, "class", "classes"))
+        sizes.append(counted(dataset.classes, "class", "classes"))
     yield f"{source} ({dataset.description}): {', '.join(sizes)}"
 
 
@@ -80,8 +80,8 @@ def _parameters(report: Report) -> Iterator[str]:
     plan = report.plan
     bandwidth = f"sigma {plan.sigma:g}" if plan.sigma else f"perplexity {plan.perplexity:.4g}"
     yield (
-        f"{plan.method} method, {bandwidth}, {count(plan.iterations, plan.optimizer + ' step')}, "
-        f"{plan.init} start, seed {plan.seed}, {count(report.threads, 'thread')}"
+        f"{plan.method} method, {bandwidth}, {counted(plan.iterations, plan.optimizer + ' step')}, "
+        f"{plan.init} start, seed {plan.seed}, {counted(report.threads, 'thread')}"
     )
 
 

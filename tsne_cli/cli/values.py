@@ -5,8 +5,7 @@ from typing import Any, get_args
 import click
 
 AUTO = "auto"
-# Far past any useful setting, and within float32 when multiplied together.
-LARGEST = 1e18
+TINY, LARGEST = 1e-300, 1e300
 
 
 class Number(click.ParamType[Any]):
@@ -27,7 +26,10 @@ class Number(click.ParamType[Any]):
         except ValueError:
             self.fail(f"{value!r} is not a {'whole ' * (self._kind is int)}number.", param, ctx)
         if not self._least <= number <= self._most:
-            self.fail(f"{value} is not between {self._least:g} and {self._most:g}.", param, ctx)
+            wanted = "positive" if self._least == TINY else f"{self._least:g} or more"
+            self.fail(
+                f"{value} is {'too large' if number > self._most else 'not ' + wanted}.", param, ctx
+            )
         return number
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from tsne_cli.data import names
 from tsne_cli.data.dataset import Dataset
 from tsne_cli.data.scaling import deviation, without_gulfs, without_wild
-from tsne_cli.data.table import FEWEST_GENES, Array, dense, spread_sample
+from tsne_cli.data.table import FEWEST_GENES, Array, dense
+from tsne_cli.sampling import sample_rows
 from tsne_cli.settings import Normalization
 
 ROWS_SAMPLED = 2000
@@ -30,13 +31,13 @@ class Survey:
     @classmethod
     def of(cls, dataset: Dataset) -> "Survey":
         matrix = dataset.features
-        rows = spread_sample(matrix.shape[0], ROWS_SAMPLED)
+        rows = sample_rows(matrix.shape[0], ROWS_SAMPLED)
         if isinstance(matrix, np.ndarray):
-            sample = matrix[np.ix_(rows, spread_sample(matrix.shape[1], COLUMNS_SAMPLED))]
+            sample = matrix[np.ix_(rows, sample_rows(matrix.shape[1], COLUMNS_SAMPLED))]
         else:
             band = matrix[rows]
             used = np.unique(band.indices)
-            sample = dense(band[:, used[spread_sample(used.size, COLUMNS_SAMPLED)]])
+            sample = dense(band[:, used[sample_rows(used.size, COLUMNS_SAMPLED)]])
         sample = sample[:, (sample != sample[0]).any(axis=0)].astype(np.float64)
         bulks = [without_wild(column) for column in np.sort(sample.T)]
         return cls(

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from tsne_cli.data.cells import Notation
 from tsne_cli.data.table import Column, numbers_as_text
-from tsne_cli.data.wording import listed, quoted
 from tsne_cli.memory import require_memory
+from tsne_cli.text import listed, quoted
 
 # Case is the whole difference between the letters A and a, or the genotypes Aa and aa.
 CASE_MATTERS = re.compile(r"(?i)\W*\w\W*|((\w)\W?\2\W?)+")

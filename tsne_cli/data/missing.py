@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from tsne_cli.data.cells import Notation
 from tsne_cli.data.table import Array, Column, Matrix, Table
-from tsne_cli.data.wording import counted, listed, quoted
 from tsne_cli.errors import TsneError
 from tsne_cli.settings import Reading
+from tsne_cli.text import counted, listed, quoted
 
 CODE = re.compile(r"-?9{2,}(\.9+)?|-[1-9]0{2,}|-?(7{3,}|8{3,})|-?9{2,}[78]|-[19]|-32768|65535")
 NO_CODES = ("", "none")

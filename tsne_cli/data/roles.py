@@ -11,10 +11,11 @@ from tsne_cli.data.dataset import ColumnRole
 from tsne_cli.data.profile import Profile
 from tsne_cli.data.rules import FEATURE, WIDE, Verdict, judge_columns
 from tsne_cli.data.selection import find_column, find_columns
-from tsne_cli.data.table import Column, Table, spread_sample
-from tsne_cli.data.wording import listed, quoted
+from tsne_cli.data.table import Column, Table
 from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.sampling import sample_rows
 from tsne_cli.settings import Columns
+from tsne_cli.text import listed, quoted
 
 OTHER_LABEL = "another possible label"
 
@@ -109,7 +110,7 @@ def _recodings(
     features = [c for c, verdict in verdicts.items() if verdict is FEATURE and c.origin == "table"]
     if not 1 < len(features) <= WIDE or table.rows < 20:
         return {}
-    rows = spread_sample(table.rows, 2000)
+    rows = sample_rows(table.rows, 2000)
     label = label if label.slot is None else replace(label, numbers=table.numbers(label))
     classes = label.take(rows).as_text().tolist()
     codes = [c for c in features if Profile(c.take(rows), notation).is_code]

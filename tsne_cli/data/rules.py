@@ -10,7 +10,8 @@ from tsne_cli.data import names
 from tsne_cli.data.cells import Notation
 from tsne_cli.data.dataset import Role
 from tsne_cli.data.profile import MOST_CODES, ROWS_SAMPLED, Profile
-from tsne_cli.data.table import Array, Column, Kind, Table, spread_sample
+from tsne_cli.data.table import Array, Column, Kind, Table
+from tsne_cli.sampling import sample_rows
 
 MOST_CLASSES = 100
 FEW_CLASSES = 12
@@ -98,7 +99,7 @@ def _judge_text(column: Column, text: Array, notation: Notation) -> Verdict:
     if not distinct:
         return Verdict("carried" if column.named else "ignored", "empty")
     present = [cell for cell in cells if cell in distinct]
-    sample = [present[row].strip() for row in spread_sample(len(present), 50)]
+    sample = [present[row].strip() for row in sample_rows(len(present), 50)]
     if 2 * sum(bool(DATE_OR_TIME.match(cell)) for cell in sample) > len(sample):
         return DATES
     count, hint = len(distinct), names.label_hint(column.name)
@@ -236,8 +237,8 @@ def _stands_out(edge: Profile, features: Sequence[Profile]) -> bool:
     commonest = np.unique(edge.values, return_counts=True)[1].max() / edge.values.size
     if commonest > (0.8 if len(features) > WIDE else 0.99):
         return False
-    rows = spread_sample(len(edge.numbers), ROWS_SAMPLED)
-    picked = [features[index] for index in spread_sample(len(features), 60)]
+    rows = sample_rows(len(edge.numbers), ROWS_SAMPLED)
+    picked = [features[index] for index in sample_rows(len(features), 60)]
     others = [Profile(p.column.take(rows), p.notation) for p in picked if p is not edge]
     others = [other for other in others if other.span]
     # A name that suggests no label is evidence against one.

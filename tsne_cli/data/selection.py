@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from tsne_cli.data.cells import Notation
 from tsne_cli.data.table import Column, Table
-from tsne_cli.data.wording import closest
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.settings import Settings
+from tsne_cli.text import closest
 
 
 def find_column(columns: Sequence[Column], typed: str, flag: str) -> Column:

@@ -13,9 +13,9 @@ from tsne_cli.data.rules import judge_columns
 from tsne_cli.data.selection import find_column
 from tsne_cli.data.source import Source, open_source
 from tsne_cli.data.table import Array, Column, Table, text_array, unique_names
-from tsne_cli.data.wording import counted, quoted
 from tsne_cli.errors import TsneError
 from tsne_cli.settings import Columns, Reading, Settings
+from tsne_cli.text import counted, quoted
 
 
 def read_sidecar(table: Table, path: str, settings: Settings) -> tuple[list[Column], list[str]]:

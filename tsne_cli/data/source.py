@@ -13,10 +13,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from tsne_cli.data.table import SMALLER_HINT
-from tsne_cli.data.wording import closest, listed
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.memory import require_memory
 from tsne_cli.settings import STANDARD_STREAM
+from tsne_cli.text import closest, listed
 
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
 DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {

@@ -64,7 +64,7 @@ class Column:
         assert cells is not None
         return cells
 
-    def take(self, rows: NDArray[np.intp] | slice) -> "Column":
+    def take(self, rows: NDArray[np.integer] | slice) -> "Column":
         """The same column, with these rows only and apart from any block."""
         numbers, text = (None if part is None else part[rows] for part in (self.numbers, self.text))
         return replace(self, numbers=numbers, text=text, slot=None, unreadable=())
@@ -206,11 +206,3 @@ def numbers_as_text(numbers: Array) -> Array:
     distinct, codes = np.unique(numbers, return_inverse=True)
     words = ["" if word == "nan" else word.removesuffix(".0") for word in map(str, distinct)]
     return np.array(words, dtype=str)[codes]
-
-
-def spread_sample(count: int, most: int) -> NDArray[np.intp]:
-    """Up to `most` positions out of `count`, in order, spread with no period of their own."""
-    if count <= most:
-        return np.arange(count)
-    golden_ratio = (5**0.5 - 1) / 2
-    return np.unique((np.arange(most) * golden_ratio % 1 * count).astype(np.intp))

@@ -28,13 +28,3 @@ def slices(length: int, size: int) -> list[slice]:
 def offsets_of(lengths: Array | list[int]) -> Offsets:
     """Where pieces of these lengths start when laid end to end, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
-
-
-def sample_rows(rows: int, count: int) -> Indices:
-    """At most `count` row numbers, ascending. The same on every run, and even over `rows`."""
-    if rows <= count:
-        return np.arange(rows, dtype=np.uint32)
-    # One from each stretch, at a golden-ratio offset, so that no period in the data is matched.
-    edges = np.arange(count + 1) * rows // count
-    offsets = np.arange(count) * 0.6180339887 % 1
-    return np.asarray(edges[:-1] + offsets * np.diff(edges), np.uint32)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Array, Indices, Matrix, Offsets, offsets_of, sample_rows, slices
+from tsne_cli.engine.arrays import Array, Indices, Matrix, Offsets, offsets_of, slices
 from tsne_cli.engine.conditioning import middle
 from tsne_cli.engine.pool import Pool
+from tsne_cli.sampling import sample_rows
 
 CELL_ROWS = 100
 LARGEST_CELL = 256

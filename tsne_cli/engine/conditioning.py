@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Array, Floats, sample_rows, slices
+from tsne_cli.engine.arrays import Array, Floats, slices
 from tsne_cli.engine.pool import Pool
 from tsne_cli.errors import TsneError
 from tsne_cli.memory import require_memory
+from tsne_cli.sampling import sample_rows
 
 # In units of a typical row. Sums of squares of this still fit in float32.
 FURTHEST = 1e14

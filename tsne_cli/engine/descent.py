@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Array, Matrix, sample_rows, slices
+from tsne_cli.engine.arrays import Array, Matrix, slices
 from tsne_cli.engine.objective import Objective
 from tsne_cli.engine.optimizers import LONGEST_MOVE, OPTIMIZERS
 from tsne_cli.engine.plan import Plan
 from tsne_cli.engine.schedule import Step
 from tsne_cli.engine.spaces import Space
 from tsne_cli.errors import TsneError
+from tsne_cli.sampling import sample_rows
 
 START_SPREAD = 1e-2
 NOISE = 1e-4

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsne_cli.engine.affinities import calibrate
-from tsne_cli.engine.arrays import Array, sample_rows
+from tsne_cli.engine.arrays import Array
 from tsne_cli.engine.attraction import attract
 from tsne_cli.engine.graph import conditional_graph, symmetrize
 from tsne_cli.engine.objective import Forces
@@ -15,6 +15,7 @@ from tsne_cli.engine.plan import Plan
 from tsne_cli.engine.repulsion import Repulsion
 from tsne_cli.engine.schedule import Step
 from tsne_cli.engine.spaces import Space
+from tsne_cli.sampling import sample_rows
 
 SCORED_ROWS = 10_000
 WATCHED_ROWS = 300
@@ -59,7 +60,8 @@ class FastObjective:
         self._points, self._attraction, self._repulsion = np.empty((3, space.rows, 2), np.float32)
         self._stiffness = np.empty(space.rows, np.float32)
         self._pulls = [
-            attract.bind(*tiles, self._points, self._attraction, self._stiffness) for tiles in self.tiles
+            attract.bind(*tiles, self._points, self._attraction, self._stiffness)
+            for tiles in self.tiles
         ]
         self._repel, self._z = Repulsion(self._pool), 1.0
         # Maps of any size are about equally wide, so more rows lie closer and need a finer grid.

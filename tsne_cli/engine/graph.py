@@ -73,7 +73,9 @@ def conditional_graph(
         )
         lengths = np.empty(len(p), np.uint32)
         columns, weights = np.empty(p.size, np.uint32), np.empty(p.size, np.float32)
-        kept = thin(indices, np.ascontiguousarray(p), phases[span], floor, lengths, columns, weights)
+        kept = thin(
+            indices, np.ascontiguousarray(p), phases[span], floor, lengths, columns, weights
+        )
         advance(len(p))
         return lengths, columns[:kept], weights[:kept]
 

@@ -40,8 +40,10 @@ class Grid:
         kernel, baseline = _kernel_spectrum(*padded, spacing)
         field = self._convolve(charges, kernel)
         blocks = slices(len(points), GATHERED_ROWS)
-        totals = self._pool.map(lambda b: gather(points[b], frame, field, forces[b]), blocks)
-        return sum(totals) + baseline * len(points) ** 2 - len(points)
+        self._pool.map(lambda b: gather(points[b], frame, field, forces[b]), blocks)
+        # Spreading and gathering share their weights, so Σφ(yᵢ) is a sum over the nodes.
+        potential = np.vecdot(charges, field[:, :width]).sum(dtype=np.float64)
+        return float(potential) + baseline * len(points) ** 2 - len(points)
 
     def _convolve(self, charges: Matrix, kernel: Array) -> Matrix:
         """Padded twofold against wrapping round, but the padding's rows are never transformed."""

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Array, Matrix, sample_rows
+from tsne_cli.engine.arrays import Array, Matrix
 from tsne_cli.engine.conditioning import dense, squared_lengths
 from tsne_cli.engine.pca import Components, fit_components
 from tsne_cli.engine.pool import Pool
+from tsne_cli.sampling import sample_rows
 
 FITTED_ROWS = 16_384
 WIDTHS = (50, 64, 96, 128, 192, 256)

@@ -5,11 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Array, Indices, Matrix, offsets_of, sample_rows, slices
+from tsne_cli.engine.arrays import Array, Indices, Matrix, offsets_of, slices
 from tsne_cli.engine.cells import split_into_cells
 from tsne_cli.engine.conditioning import middle
 from tsne_cli.engine.nearest import Neighbors, nearest, squared_distances
 from tsne_cli.engine.pool import Pool
+from tsne_cli.sampling import sample_rows
 
 # Past the cheap budget, more steps of the optimiser buy more than the last of the recall does.
 WANTED_RECALL, NEEDED_RECALL = 0.99, 0.97
@@ -55,14 +56,18 @@ class CellSearch:
         self._k, self._sizes = k, np.diff(self._edges)
         self._rows = np.arange(len(matrix), dtype=np.uint32)
         self._matrix = np.empty_like(matrix)
-        pool.map(lambda b: np.copyto(self._matrix[b], matrix[self.order[b]]), slices(len(matrix), 4096))
+        pool.map(
+            lambda b: np.copyto(self._matrix[b], matrix[self.order[b]]), slices(len(matrix), 4096)
+        )
         self._budget, self.recall = len(matrix), 1.0
         fewest = max(FEWEST_CANDIDATES, 8 * k)
         if fewest < LARGEST_SHARE * len(matrix):
             sums = np.add.reduceat(self._matrix, self._edges[:-1])
             self._centres = (sums / self._sizes[:, None]).astype(np.float32)
             cells = self._rows[: len(self._centres)]
-            nearby = exact_neighbors(self._centres, cells, min(max(NEARBY_CELLS, k), len(cells) - 1), pool)
+            nearby = exact_neighbors(
+                self._centres, cells, min(max(NEARBY_CELLS, k), len(cells) - 1), pool
+            )
             self._nearby = np.column_stack([cells, nearby.indices])
             self._fit_budget(fewest, pool)
         if self._budget == len(matrix):

@@ -25,7 +25,7 @@ class Momentum:
         overshot = (gradient.conj() * self._velocity).real > 0
         gains = self._gains + GAIN_GROWTH
         gains += overshot * (self._gains * GAIN_DECAY - gains)
-        np.minimum(gains, STABLE_STEP / step.learning_rate / stiffness, out=gains)
+        np.minimum(gains, STABLE_STEP / (step.learning_rate * stiffness), out=gains)
         np.maximum(gains, LEAST_GAIN, out=self._gains)
         self._velocity *= step.momentum
         self._velocity -= step.learning_rate * self._gains * gradient

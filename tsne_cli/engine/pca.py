@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Array, Matrix, sample_rows, slices
+from tsne_cli.engine.arrays import Array, Matrix, slices
 from tsne_cli.engine.conditioning import shrink_factors, squared_lengths
 from tsne_cli.engine.pool import Pool
+from tsne_cli.sampling import sample_rows
 
 POWER_STEPS = 5
 BLOCK_ROWS = 2048

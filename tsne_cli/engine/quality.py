@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Array, Matrix, sample_rows
+from tsne_cli.engine.arrays import Array, Matrix
 from tsne_cli.engine.spaces import Coordinates, Space
+from tsne_cli.sampling import sample_rows
 
 NEIGHBORS = 10
 NEIGHBOR_ROWS = 5_000

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Array, Matrix, sample_rows, slices
+from tsne_cli.engine.arrays import Array, Matrix, slices
 from tsne_cli.engine.grid import Grid, bounding_box
 from tsne_cli.engine.native import Kernel
 from tsne_cli.engine.pool import Pool
+from tsne_cli.sampling import sample_rows
 
 MOST_ROWS_BY_PAIRS = 3_000
 MOST_STRAYS = 500

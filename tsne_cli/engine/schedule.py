@@ -6,8 +6,11 @@ from typing import NamedTuple
 from tsne_cli.engine.plan import Plan
 
 # Shares of the steps.
-EXAGGERATED, RELEASING, SETTLING, PRECISE = 0.20, 0.10, 0.10, 0.04
-CALM_MOMENTUM, SPREADING_MOMENTUM = 0.8, 0.96
+EXAGGERATED, RELEASING, SETTLING, PRECISE = 0.23, 0.11, 0.11, 0.05
+CALM_MOMENTUM = 0.8
+SPREADING_MOMENTA = 0.96, 0.975
+# Every move is cut to the limit long before this. A larger rate would only overflow.
+LARGEST_RATE = 1e15
 ADAM_DECAY, ADAM_DECAY_STEPS = 0.95, 20
 
 
@@ -20,14 +23,17 @@ class Step(NamedTuple):
 
 
 def schedule(plan: Plan) -> Iterator[Step]:
+    # A large map has far to spread, and keeps its speed for longer. A small one would overshoot.
+    least, most = SPREADING_MOMENTA
+    spreading = min(max(1 - 0.7 * plan.rows**-0.3, least), most)
     for step in range(plan.iterations):
         done = step / plan.iterations
         held = min(max((EXAGGERATED + RELEASING - done) / RELEASING, 0), 1)
         exaggeration = plan.early_exaggeration**held
-        rate = plan.learning_rate
+        rate = min(plan.learning_rate, LARGEST_RATE)
         if plan.rate_follows_exaggeration:
             rate /= exaggeration
         if plan.optimizer == "adam":
             rate *= ADAM_DECAY ** (step // ADAM_DECAY_STEPS)
-        momentum = CALM_MOMENTUM if held or done >= 1 - SETTLING else SPREADING_MOMENTUM
+        momentum = CALM_MOMENTUM if held or done >= 1 - SETTLING else spreading
         yield Step(exaggeration, rate, momentum, precise=done >= 1 - PRECISE)

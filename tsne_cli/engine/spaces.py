@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Array, Indices, Matrix, sample_rows, slices
+from tsne_cli.engine.arrays import Array, Indices, Matrix, slices
 from tsne_cli.engine.conditioning import middle, shrink_factors, squared_lengths
 from tsne_cli.engine.nearest import Neighbors
 from tsne_cli.engine.neighbors import CellSearch, Search, exact_neighbors
 from tsne_cli.engine.pca import fit_components
 from tsne_cli.engine.pool import Pool
+from tsne_cli.sampling import sample_rows
 
 START_ROWS = 5_000
 PIVOTS = 200

@@ -32,10 +32,9 @@ def spread(points: Matrix, frame: Floats, first_row: int, charges: Matrix) -> No
 
 
 @Kernel
-def gather(points: Matrix, frame: Floats, field: Matrix, forces: Matrix) -> float:
-    """Fill `forces` with −½∇φ, and return the sum of φ over the points."""
+def gather(points: Matrix, frame: Floats, field: Matrix, forces: Matrix) -> None:
+    """Fill `forces` with −½∇φ."""
     width, scale = field.shape[1], np.float32(-0.5) * frame[2]
-    potential = 0.0
     for point in range(len(points)):
         top, down = _locate(points[point, 0], frame[0], frame[2])
         left, across = _locate(points[point, 1], frame[1], frame[2])
@@ -46,8 +45,6 @@ def gather(points: Matrix, frame: Floats, field: Matrix, forces: Matrix) -> floa
             values, slopes = values + row_weights[row] * nodes, slopes + row_slopes[row] * nodes
         forces[point, 0] = scale * total(slopes * weights)
         forces[point, 1] = scale * total(values * _slopes(across))
-        potential += total(values * weights)
-    return potential
 
 
 @Kernel
@@ -70,7 +67,9 @@ def _locate(coordinate: Any, start: Any, cells_per_unit: Any) -> tuple[Any, Any]
 
 @helper
 def _weights(t: Any) -> Lanes:
-    return load(CUBIC, 0, 4) + t * (load(CUBIC, 4, 4) + t * (load(CUBIC, 8, 4) + t * load(CUBIC, 12, 4)))
+    return load(CUBIC, 0, 4) + t * (
+        load(CUBIC, 4, 4) + t * (load(CUBIC, 8, 4) + t * load(CUBIC, 12, 4))
+    )
 
 
 @helper

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from tsne_cli.data.cells import Notation
-from tsne_cli.data.table import Array, Column, Table, check_shape, spread_sample
-from tsne_cli.data.wording import quoted
+from tsne_cli.data.table import Array, Column, Table, check_shape
 from tsne_cli.errors import TsneError
+from tsne_cli.sampling import sample_rows
 from tsne_cli.settings import Reading
+from tsne_cli.text import quoted
 
 CELLS_SAMPLED = 100
 MOST_CELLS_REREAD = 5_000_000
@@ -71,7 +72,7 @@ def _present_sample(text: Array, notation: Notation) -> list[str]:
     def present(cells: Array) -> list[str]:
         return [cell for cell in cells.tolist() if not notation.is_missing_text(cell)]
 
-    return present(text[spread_sample(len(text), CELLS_SAMPLED)]) or present(text)[:CELLS_SAMPLED]
+    return present(text[sample_rows(len(text), CELLS_SAMPLED)]) or present(text)[:CELLS_SAMPLED]
 
 
 def _with_numbers(column: Column, sample: list[str], notation: Notation, is_flag: bool) -> Column:

@@ -12,7 +12,12 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from tsne_cli.engine.native import lanes
 
 FLOAT, INDEX = ir.FloatType(), ir.IntType(32)
-ARITHMETIC = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
+ARITHMETIC = {
+    operator.add: "fadd",
+    operator.sub: "fsub",
+    operator.mul: "fmul",
+    operator.truediv: "fdiv",
+}
 
 
 class LanesType(types.Type):
@@ -35,7 +40,9 @@ class Call:
         return self.context.cast(self.builder, self.values[position], self.kinds[position], kind)
 
     def address(self, array: int, offset: Any, element: Any) -> Any:
-        parts = self.context.make_array(self.kinds[array])(self.context, self.builder, self.values[array])
+        parts = self.context.make_array(self.kinds[array])(
+            self.context, self.builder, self.values[array]
+        )
         return self.builder.bitcast(self.builder.gep(parts.data, [offset]), element.as_pointer())
 
     def pack(self, scalars: list[Any]) -> Any:
@@ -50,12 +57,18 @@ class Call:
         return self.pack([self.cast(position, types.float32)] * self.result.count)
 
 
-def _define(function: Any, result: Callable[..., Any], emit: Callable[[Call], Any], *takes: Any) -> None:
+def _define(
+    function: Any, result: Callable[..., Any], emit: Callable[[Call], Any], *takes: Any
+) -> None:
     """`result` gives the type for the arguments' types, where those are the kinds in `takes`."""
 
     def typer(a: Any = None, b: Any = None, c: Any = None, d: Any = None) -> Any:
         kinds = [kind for kind in (a, b, c, d) if kind is not None]
-        return result(*kinds) if len(kinds) == len(takes) and all(map(isinstance, kinds, takes)) else None
+        return (
+            result(*kinds)
+            if len(kinds) == len(takes) and all(map(isinstance, kinds, takes))
+            else None
+        )
 
     type_callable(function)(lambda context: typer)
     lower_builtin(function, *takes)(lambda *use: emit(Call(*use)))
@@ -80,13 +93,17 @@ def _fetch(call: Call) -> Any:
         words.append(builder.load(call.address(0, offset, ir.DoubleType()), align=4))
     both = builder.bitcast(call.pack(words), ir.VectorType(FLOAT, 2 * count))
     picks = [ir.VectorType(INDEX, count)(list(range(axis, 2 * count, 2))) for axis in (0, 1)]
-    return call.context.make_tuple(builder, call.result, [builder.shuffle_vector(both, both, p) for p in picks])
+    return call.context.make_tuple(
+        builder, call.result, [builder.shuffle_vector(both, both, p) for p in picks]
+    )
 
 
 def _total(call: Call) -> Any:
     kind = call.kinds[0]
     signature = ir.FunctionType(FLOAT, [FLOAT, kind.vector])
-    add_up = get_or_insert_function(call.builder.module, signature, f"llvm.vector.reduce.fadd.v{kind.count}f32")
+    add_up = get_or_insert_function(
+        call.builder.module, signature, f"llvm.vector.reduce.fadd.v{kind.count}f32"
+    )
     return call.builder.call(add_up, [FLOAT(0), call.values[0]], fastmath=["fast"])
 
 
@@ -102,7 +119,15 @@ def define_lanes() -> None:
     array, whole, constant = types.Array, types.Integer, types.IntegerLiteral
     _define(lanes.load, lambda *a: LanesType(a[2].literal_value), _load, array, whole, constant)
     _define(lanes.store, lambda *_: types.none, _store, array, whole, LanesType)
-    _define(lanes.fetch, lambda *a: types.UniTuple(LanesType(a[3].literal_value), 2), _fetch, array, array, whole, constant)
+    _define(
+        lanes.fetch,
+        lambda *a: types.UniTuple(LanesType(a[3].literal_value), 2),
+        _fetch,
+        array,
+        array,
+        whole,
+        constant,
+    )
     _define(lanes.total, lambda _: types.float32, _total, LanesType)
     _define(operator.getitem, lambda *_: types.float32, _lane, LanesType, whole)
     for function, name in ARITHMETIC.items():
