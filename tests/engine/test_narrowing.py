@@ -33,6 +33,14 @@ def test_components_match_scikit_learn(pool, shape, store):
     assert (abs(agreement) > 0.999).all()
 
 
+def test_the_empty_columns_of_hashed_features_cost_nothing(pool):
+    data = decaying(200, 40, 0.85)
+    rows, columns = np.indices(data.shape).reshape(2, -1)
+    hashed = sparse.csr_array((data.ravel(), (rows, columns * 50_000)))
+    assert condition(hashed, pool).matrix.shape == (200, 40)
+    assert overlap(narrowed(hashed, None, pool).matrix, data) == 1
+
+
 def test_auto_follows_the_data(pool):
     widths = [narrowed(decaying(1500, 400, d), None, pool).components for d in (0.9, 0.985, 1)]
     assert widths[0] == 50 < widths[1] < 400

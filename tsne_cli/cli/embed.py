@@ -1,5 +1,6 @@
 """`tsne embed`."""
 
+import os
 from typing import Any
 
 import click
@@ -34,9 +35,12 @@ def embed(source: str, **options: Any) -> None:
 
 
 def _run(source: str, settings: Settings) -> None:
+    from tsne_cli.engine.pool import usable_cores
     from tsne_cli.jobs import embed as job
     from tsne_cli.jobs.progress import Progress
 
+    # pyarrow sizes its own pool by this, and would otherwise take every core of the host.
+    os.environ["OMP_NUM_THREADS"] = str(settings.running.threads or usable_cores())
     if settings.running.quiet:
         report = job.embed(source, settings, Progress())
     else:

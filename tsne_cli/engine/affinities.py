@@ -52,7 +52,8 @@ def _solve(gaps: Array, wanted_entropy: float) -> tuple[Array, Array]:
         only_ties_left = (excess > 0) & (variance < 1e-12) & (guess > 10)
         done = (abs(excess) < ENTROPY_TOLERANCE) | only_ties_left | (steps_left == 0)
 
-        low, high = np.where(excess > 0, guess, low), np.where(excess > 0, high, guess)
+        np.copyto(low, guess, where=excess > 0)
+        np.copyto(high, guess, where=excess <= 0)
         # The entropy falls with log β at the rate of the logits' variance.
         newton = guess + np.clip(excess / np.maximum(variance, 1e-20), -LONGEST_STEP, LONGEST_STEP)
         better = np.where((low < newton) & (newton < high), newton, (low + high) / 2)

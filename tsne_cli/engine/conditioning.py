@@ -48,13 +48,15 @@ def condition(data: Any, pool: Pool, centre: bool = True) -> Conditioned:
 
 
 def _condition_sparse(data: Any, pool: Pool) -> Conditioned:
-    """Rescaled only, as centring would fill it."""
+    """Rescaled only, as centring would fill it, and without its empty columns."""
     from scipy.sparse import csr_array
 
     if (data[1:] != data[:-1]).nnz == 0:
         raise _all_identical()
     values, unit = condition(data.data[:, None], pool, centre=False)
-    return Conditioned(csr_array((values.ravel(), data.indices, data.indptr), data.shape), unit)
+    used = np.flatnonzero(np.bincount(data.indices))
+    matrix = csr_array((values.ravel(), data.indices, data.indptr), data.shape)
+    return Conditioned(matrix if len(used) == data.shape[1] else matrix[:, used], unit)
 
 
 def _all_identical() -> TsneError:

@@ -22,7 +22,7 @@ class ExactObjective:
         self.order = np.arange(space.rows, dtype=np.uint32)
         self.warnings: list[str] = []
         self._space, self._pool = space, space.pool
-        self._blocks = slices(space.rows, max(BLOCK_PAIRS // space.rows, 16))
+        self._blocks = slices(space.rows, max(BLOCK_PAIRS // space.rows, 8))
         if plan.perplexity is not None:
             self.affinities = self._by_perplexity(plan.perplexity, advance)
         elif plan.sigma is not None:
@@ -64,10 +64,12 @@ class ExactObjective:
         sums = np.empty((2, *with_ones.shape))
 
         def accumulate(block: slice) -> float:
-            kernel = kernel_of(block)
-            np.matmul(self.affinities[block] * kernel, with_ones, out=sums[0, block])
-            z = float(kernel.sum())
-            np.matmul(np.square(kernel, out=kernel), with_ones, out=sums[1, block])
+            # One allocation: the allocator hands two of this size back to the system every time.
+            pulls, kernel = weights = np.empty((2, *self.affinities[block].shape))
+            z = float(kernel_of(block, kernel).sum())
+            np.multiply(self.affinities[block], kernel, out=pulls)
+            np.square(kernel, out=kernel)
+            np.matmul(weights, with_ones, out=sums[:, block])
             return z
 
         z = sum(self._pool.map(accumulate, self._blocks))
@@ -79,7 +81,7 @@ class ExactObjective:
         kernel_of = _kernel_rows(points)
 
         def terms(block: slice) -> tuple[float, float]:
-            p, kernel = self.affinities[block], kernel_of(block)
+            p, kernel = self.affinities[block], kernel_of(block, None)
             present = p > 0
             return float(p[present] @ np.log(p[present] / kernel[present])), kernel.sum()
 
@@ -89,17 +91,15 @@ class ExactObjective:
     running_kl = kl
 
 
-def _kernel_rows(points: Array) -> Callable[[slice], Array]:
+def _kernel_rows(points: Array) -> Callable[[slice, Array | None], Array]:
     """Gives rows of 1 / (1 + ‖a‖² − 2a·b + ‖b‖²), with zeros on the diagonal."""
     points = points.astype(np.float64)
     lengths, ones = np.vecdot(points, points), np.ones(len(points))
-    left, right = (
-        np.column_stack([points, lengths + 1, ones]),
-        np.vstack([-2 * points.T, ones, lengths]),
-    )
+    left = np.column_stack([points, lengths + 1, ones])
+    right = np.vstack([-2 * points.T, ones, lengths])
 
-    def kernel_of(block: slice) -> Array:
-        kernel: Array = left[block] @ right
+    def kernel_of(block: slice, out: Array | None) -> Array:
+        kernel: Array = np.matmul(left[block], right, out=out)
         np.reciprocal(kernel, out=kernel)
         kernel.ravel()[block.start :: len(points) + 1] = 0
         return kernel

@@ -12,12 +12,13 @@ from tsne_cli.engine.nearest import Neighbors, nearest, squared_distances
 from tsne_cli.engine.pool import Pool
 from tsne_cli.sampling import sample_rows
 
-# Past the cheap budget, more steps of the optimiser buy more than the last of the recall does.
-WANTED_RECALL, NEEDED_RECALL = 0.99, 0.97
+WANTED_RECALL, ENOUGH_RECALL = 0.99, 0.97
+# The last of the recall doubles the search for little gain, so it is bought only while cheap.
+CHEAP_PAIRS = 10**9
 PROBED_ROWS = 200
 # The few links between clusters weigh little in the recall, yet they place the clusters.
 FEWEST_CANDIDATES = 4_000
-CHEAP_CANDIDATES, MOST_CANDIDATES = 8_000, 50_000
+MOST_CANDIDATES = 50_000
 NEARBY_CELLS = 600
 # Comparing all rows runs at a better pace, so it wins once the budget passes this share of them.
 LARGEST_SHARE = 0.6
@@ -96,11 +97,9 @@ class CellSearch:
             return np.asarray(ahead[cell_of[found.indices[probe]]] + 1)
 
         needed = np.concatenate([budgets_needed(probe) for probe in range(len(probed))])
-        budget = max(
-            fewest,
-            min(int(middle(needed, WANTED_RECALL)), CHEAP_CANDIDATES),
-            min(int(middle(needed, NEEDED_RECALL)), MOST_CANDIDATES),
-        )
+        enough, wanted = (int(middle(needed, recall)) for recall in (ENOUGH_RECALL, WANTED_RECALL))
+        budget = max(enough, min(wanted, CHEAP_PAIRS // rows))
+        budget = max(min(budget, MOST_CANDIDATES), fewest)
         if budget < LARGEST_SHARE * rows:
             self._budget, self.recall = budget, float(np.mean(needed <= budget))
 
@@ -114,7 +113,7 @@ class CellSearch:
 
     def _rank_cells(self, cell: int) -> Array:
         """The nearby cells, from the likeliest to hold neighbours of this one's rows on."""
-        ranking = self._nearby[cell].copy()
+        ranking: Array = self._nearby[cell].copy()
         near = ranking[: min(max(len(self._nearby) // 8, 128), 300)]
         rows = self._rows[self.blocks[cell]]
         distances = squared_distances(self._centres, near, self._matrix, rows, self._centres[cell])

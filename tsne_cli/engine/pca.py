@@ -7,6 +7,7 @@ import numpy as np
 from tsne_cli.engine.arrays import Array, Matrix, slices
 from tsne_cli.engine.conditioning import shrink_factors, squared_lengths
 from tsne_cli.engine.pool import Pool
+from tsne_cli.memory import require_memory
 from tsne_cli.sampling import sample_rows
 
 POWER_STEPS = 5
@@ -35,12 +36,18 @@ class Components(NamedTuple):
 def fit_components(matrix: Any, count: int, most_rows: int, pool: Pool) -> Components:
     """The leading `count` components of a sample of the rows, or as many as it has."""
     sample = matrix[sample_rows(matrix.shape[0], most_rows)]
-    sample *= shrink_factors(np.sqrt(squared_lengths(sample)))[:, None]
+    factors = shrink_factors(np.sqrt(squared_lengths(sample)))
+    if isinstance(sample, np.ndarray):
+        sample *= factors[:, None]
+    else:
+        sample.data *= factors.repeat(np.diff(sample.indptr))
     rows, width = sample.shape
     mean = np.asarray(sample.mean(axis=0, dtype=np.float64), np.float32)
     blocks = [sample[block] for block in slices(rows, BLOCK_ROWS)]
     count = min(count, rows, width)
     searched = min(count + max(count // 2, 10), rows, width)
+    needed = 4 * width * searched * (len(blocks) + 8)
+    require_memory(needed, f"PCA of {width:,} columns", "Ask for fewer components, with --pca.")
 
     if isinstance(sample, np.ndarray) and width <= min(8 * searched, 2 * rows):
         covariance = sum(pool.map(lambda block: block.T @ block, blocks)) / rows

@@ -86,7 +86,7 @@ def _prepare(
         settings=settings,
         dataset=replace(dataset, features=released),
         normalized=replace(normalized, matrix=released),
-        features=matrix.shape[1],
+        features=normalized.matrix.shape[1],
         components=narrowed.components,
         variance_kept=narrowed.variance_kept,
         plan=plan,

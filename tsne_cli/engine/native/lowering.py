@@ -20,7 +20,7 @@ ARITHMETIC = {
 }
 
 
-class LanesType(types.Type):
+class LanesType(types.Type):  # type: ignore[misc]
     def __init__(self, count: int) -> None:
         self.count, self.vector = count, ir.VectorType(FLOAT, count)
         super().__init__(f"lanes{count}")
