@@ -76,6 +76,23 @@ def ratings(rows: int) -> Labelled:
     return answers.round().clip(1, 5), labels
 
 
+def tails(rows: int) -> Labelled:
+    """Twenty heavy-tailed classes of very unequal size and spread, in eight dimensions."""
+    rng = np.random.default_rng(0)
+    labels = np.minimum(rng.geometric(0.2, rows), 20) - 1
+    centres, spreads = 4 * rng.normal(size=(20, 8)), rng.uniform(0.3, 2, (20, 1))
+    return centres[labels] + spreads[labels] * rng.standard_t(3, (rows, 8)), labels
+
+
+def loops(rows: int) -> Labelled:
+    """Twelve noisy closed curves in 100 dimensions, like objects photographed as they turn."""
+    rng = np.random.default_rng(0)
+    labels, turn = rng.integers(12, size=rows), rng.uniform(0, 2 * np.pi, (rows, 1))
+    harmonics = np.cos(turn * [0, 1, 1, 2, 2, 3, 3] + np.arange(7) * np.pi / 2)
+    curves = np.einsum("rh,rhd->rd", harmonics, rng.normal(size=(12, 7, 100))[labels])
+    return curves + 0.5 * rng.normal(size=(rows, 100)), labels
+
+
 def sentences(rows: int) -> Labelled:
     """WordNet's definitions of nouns through all-MiniLM-L6-v2, labelled by WordNet's topics."""
     from huggingface_hub import hf_hub_download
@@ -118,7 +135,19 @@ def iris(rows: int) -> Labelled:
 
 KINDS: dict[str, Callable[[int], Labelled]] = {
     make.__name__: make
-    for make in (fashion, clusters, branches, roll, ratings, sentences, digits, pixels, iris)
+    for make in (
+        fashion,
+        pixels,
+        sentences,
+        digits,
+        iris,
+        clusters,
+        branches,
+        roll,
+        ratings,
+        tails,
+        loops,
+    )
 }
 
 

@@ -21,7 +21,7 @@ SUITE = (
         for rows in (5000, 30000)
         for kind in ("clusters", "branches", "roll", "ratings")
     ),
-    *("fashion-70000", "pixels-70000.csv"),
+    *("tails-20000", "loops-20000", "fashion-70000", "pixels-70000.csv"),
 )
 # A peer that took this many times the fastest peer's time keeps its figures from then.
 OUT_OF_THE_RACE = 1.3

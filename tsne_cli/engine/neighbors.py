@@ -12,7 +12,7 @@ from tsne_cli.engine.nearest import Neighbors, nearest, squared_distances
 from tsne_cli.engine.pool import Pool
 from tsne_cli.sampling import sample_rows
 
-WANTED_RECALL, ENOUGH_RECALL = 0.99, 0.97
+WANTED_RECALL, ENOUGH_RECALL = 0.99, 0.96
 # The last of the recall doubles the search for little gain, so it is bought only while cheap.
 CHEAP_PAIRS = 10**9
 PROBED_ROWS = 200

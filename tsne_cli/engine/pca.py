@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsne_cli.engine.arrays import Array, Matrix, slices
-from tsne_cli.engine.conditioning import shrink_factors, squared_lengths
+from tsne_cli.engine.conditioning import dense, shrink_factors, squared_lengths
 from tsne_cli.engine.pool import Pool
 from tsne_cli.memory import require_memory
 from tsne_cli.sampling import sample_rows
@@ -49,8 +49,8 @@ def fit_components(matrix: Any, count: int, most_rows: int, pool: Pool) -> Compo
     needed = 4 * width * searched * (len(blocks) + 8)
     require_memory(needed, f"PCA of {width:,} columns", "Ask for fewer components, with --pca.")
 
-    if isinstance(sample, np.ndarray) and width <= min(8 * searched, 2 * rows):
-        covariance = sum(pool.map(lambda block: block.T @ block, blocks)) / rows
+    if width <= min(8 * searched, 2 * rows):
+        covariance = sum(pool.map(_gram, blocks)) / rows
         variances, axes = np.linalg.eigh(covariance - np.outer(mean, mean))
     else:
         # Subspace iteration. The mean comes off each product, so sparse rows stay sparse.
@@ -69,3 +69,8 @@ def fit_components(matrix: Any, count: int, most_rows: int, pool: Pool) -> Compo
     axes = axes * np.sign(axes[abs(axes).argmax(axis=0), np.arange(count)])
     total = squared_lengths(sample).mean(dtype=np.float64) - mean @ mean
     return Components(mean, axes, np.maximum(variances, 0) / max(total, 1e-30))
+
+
+def _gram(block: Any) -> Array:
+    rows = dense(block)
+    return np.asarray(rows.T @ rows)

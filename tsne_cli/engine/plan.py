@@ -10,7 +10,7 @@ from tsne_cli.settings import DEFAULT_PERPLEXITY, Init, Method, OptimizerName, T
 FEWEST_ROWS = 4
 MOST_ROWS_FOR_EXACT = 250
 EARLY_EXAGGERATION = {"momentum": 12.0, "adam": 1.0}
-FEWEST_STEPS, MOST_STEPS, ADAM_STEPS = 170, 750, 1000
+FEWEST_STEPS, MOST_STEPS, ADAM_STEPS = 150, 750, 1000
 EXACT_BYTES_PER_PAIR = 16
 FAST_BYTES_PER_NEIGHBOR = 12
 
@@ -89,7 +89,7 @@ def _iterations(options: Tsne, rows: int) -> int:
     if options.init == "random":
         return MOST_STEPS  # With fewer, the pieces of a cluster have no time to find each other.
     # A small map's steps cost little, so it gets enough of them to converge in full.
-    return int(min(max(round(MOST_STEPS * (1000 / rows) ** 0.37, -1), FEWEST_STEPS), MOST_STEPS))
+    return int(min(max(round(MOST_STEPS * (1000 / rows) ** 0.38, -1), FEWEST_STEPS), MOST_STEPS))
 
 
 def _adam_rate(rows: int) -> float:

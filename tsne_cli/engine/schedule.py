@@ -6,9 +6,9 @@ from typing import NamedTuple
 from tsne_cli.engine.plan import Plan
 
 # Shares of the steps.
-EXAGGERATED, RELEASING, SETTLING, PRECISE = 0.23, 0.11, 0.11, 0.05
+EXAGGERATED, RELEASING, SETTLING, PRECISE = 0.23, 0.11, 0.11, 0.04
 CALM_MOMENTUM = 0.8
-SPREADING_MOMENTA = 0.96, 0.975
+SPREADING_MOMENTA = 0.96, 0.98
 # Every move is cut to the limit long before this. A larger rate would only overflow.
 LARGEST_RATE = 1e15
 ADAM_DECAY, ADAM_DECAY_STEPS = 0.95, 20
@@ -23,9 +23,9 @@ class Step(NamedTuple):
 
 
 def schedule(plan: Plan) -> Iterator[Step]:
-    # A large map has far to spread, and keeps its speed for longer. A small one would overshoot.
+    # The fewer the steps, the longer the map must keep its speed. With many it would overshoot.
     least, most = SPREADING_MOMENTA
-    spreading = min(max(1 - 0.7 * plan.rows**-0.3, least), most)
+    spreading = min(max(1 - plan.iterations / 6800, least), most)
     for step in range(plan.iterations):
         done = step / plan.iterations
         held = min(max((EXAGGERATED + RELEASING - done) / RELEASING, 0), 1)

@@ -14,7 +14,7 @@ from tsne_cli.engine.conditioning import condition
 from tsne_cli.engine.descent import Descent
 from tsne_cli.engine.methods import build_objective
 from tsne_cli.engine.narrowing import narrow
-from tsne_cli.engine.native import uncompiled_kernels
+from tsne_cli.engine.native.first_run import compile_kernels, uncompiled_kernels
 from tsne_cli.engine.objective import Objective
 from tsne_cli.engine.plan import Plan, check_options, make_plan
 from tsne_cli.engine.pool import Pool, open_pool, usable_cores
@@ -100,9 +100,7 @@ def _prepare(
 def _optimize(space: Space, plan: Plan, progress: Progress) -> tuple[Objective, Descent]:
     if plan.method == "fast" and (kernels := uncompiled_kernels()):
         with progress.stage("compile", len(kernels)):
-            for kernel in kernels:
-                kernel.load()
-                progress.advance(1)
+            compile_kernels(kernels, space.pool.threads, progress.advance)
     with progress.stage("affinities", plan.rows):
         objective = build_objective(space, plan, progress.advance)
     with progress.stage("optimize", plan.iterations):

@@ -6,6 +6,6 @@ only llvmlite loads it. A kernel therefore allocates nothing and raises nothing:
 it every array, scratch space included.
 """
 
-from tsne_cli.engine.native.kernel import KERNELS, Kernel, helper, uncompiled_kernels
+from tsne_cli.engine.native.kernel import KERNELS, Kernel, helper
 
-__all__ = ["KERNELS", "Kernel", "helper", "uncompiled_kernels"]
+__all__ = ["KERNELS", "Kernel", "helper"]

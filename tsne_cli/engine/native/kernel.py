@@ -75,12 +75,6 @@ class Kernel(Generic[Arguments, Result]):
             return self._machine_code
 
 
-def uncompiled_kernels() -> list[Kernel[..., Any]]:
-    from tsne_cli.engine.native.store import is_stored
-
-    return [kernel for kernel in KERNELS if not (kernel.is_loaded or is_stored(kernel))]
-
-
 def _c_types(layout: Layout) -> list[Any]:
     if layout.rank:
         return [ctypes.c_void_p] + [ctypes.c_int64] * layout.rank

@@ -1,0 +1,34 @@
+"""Compiling every kernel ahead of the work, with a second process to halve the wait."""
+
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from tsne_cli.engine.native.kernel import KERNELS, Kernel
+
+FROM_THE_OTHER_END = """
+import tsne_cli.engine.fast
+from tsne_cli.engine.native import KERNELS
+for kernel in reversed(KERNELS):
+    kernel.load()
+"""
+
+
+def uncompiled_kernels() -> list[Kernel[..., Any]]:
+    from tsne_cli.engine.native.store import is_stored
+
+    return [kernel for kernel in KERNELS if not (kernel.is_loaded or is_stored(kernel))]
+
+
+def compile_kernels(
+    kernels: list[Kernel[..., Any]], threads: int, advance: Callable[[int], None]
+) -> None:
+    """Each process finds the other's kernels on disk. If the second fails, the first does all."""
+    command = [sys.executable, "-P", "-c", FROM_THE_OTHER_END if threads > 1 else ""]
+    silent = subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent) as second:
+        for kernel in kernels:
+            kernel.load()
+            advance(1)
+        second.kill()
