@@ -64,9 +64,9 @@ def pages() -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    folder = Path(__file__).parent
+    folder = Path(__file__).parent.parent / "man"
     if sys.argv[1:] != ["--check"]:
         for name, text in pages().items():
             (folder / name).write_text(text, "utf-8")
     elif {path.name: path.read_text("utf-8") for path in folder.glob("*.1")} != pages():
-        sys.exit("The man pages are stale. Run: python man/generate.py")
+        sys.exit("The man pages are stale. Run: python .ci/man_pages.py")
