@@ -53,6 +53,15 @@ def test_auto_keeps_the_insides_of_islands_that_hold_all_the_variance(pool):
     assert overlap(narrowed(data, None, pool).matrix, data) > 0.8
 
 
+@pytest.mark.parametrize("rows", [1500, 5000, 12_000])
+def test_auto_costs_a_map_of_dense_curves_under_a_hundredth_of_its_neighbours(pool, embed, rows):
+    rng = np.random.default_rng(0)
+    waves = np.cos(rng.uniform(0, 7, (rows, 1)) * np.arange(1, 41) + np.arange(40))
+    data = waves @ rng.normal(size=(40, 100)) / 2 + 0.5 * rng.normal(size=(rows, 100))
+    with_pca, without = embed(narrowed(data, None, pool).matrix), embed(data)
+    assert overlap(with_pca.map, data) > overlap(without.map, data) - 0.01
+
+
 def test_a_wild_row_takes_no_component(pool):
     data = decaying(1000, 30, 0.7)
     clean = narrowed(data, 3, pool).matrix

@@ -19,9 +19,6 @@ class Components(NamedTuple):
     axes: Matrix
     variance_shares: Array
 
-    def first(self, count: int) -> "Components":
-        return Components(self.mean, self.axes[:, :count].copy(), self.variance_shares[:count])
-
     def project(self, matrix: Any, pool: Pool) -> Matrix:
         scores = np.empty((matrix.shape[0], self.axes.shape[1]), np.float32)
         offset = self.mean @ self.axes

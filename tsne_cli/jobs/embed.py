@@ -73,6 +73,9 @@ def _prepare(
             "--pca cannot narrow a distance matrix", "Drop it, or use --metric euclidean."
         )
 
+    if plan.method == "fast" and not settings.running.dry_run and (kernels := uncompiled_kernels()):
+        with progress.stage("compile", len(kernels)):
+            compile_kernels(kernels, pool.threads, progress.advance)
     with progress.stage("prepare"):
         normalized = data.normalize(dataset, settings.preparing)
         matrix, unit = condition(normalized.matrix, pool, centre=not distances)
@@ -98,9 +101,6 @@ def _prepare(
 
 
 def _optimize(space: Space, plan: Plan, progress: Progress) -> tuple[Objective, Descent]:
-    if plan.method == "fast" and (kernels := uncompiled_kernels()):
-        with progress.stage("compile", len(kernels)):
-            compile_kernels(kernels, space.pool.threads, progress.advance)
     with progress.stage("affinities", plan.rows):
         objective = build_objective(space, plan, progress.advance)
     with progress.stage("optimize", plan.iterations):
