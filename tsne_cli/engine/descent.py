@@ -45,9 +45,8 @@ class Descent:
             rows, optimizer = self._optimizers[block]
             with np.errstate(all="ignore"):
                 gradient = forces.gradient(step.exaggeration, rows).view(np.complex64).ravel()
-                moves = optimizer.move(
-                    gradient, 4 * step.exaggeration * forces.stiffness[rows], step
-                )
+                stiffness = 4 * step.exaggeration * forces.stiffness[rows]
+                moves = optimizer.move(gradient, stiffness, step)
             if np.isnan(moves.view(np.float32).max()):
                 raise self._diverged()
             self.points[rows] += moves.view(np.float32).reshape(-1, 2)

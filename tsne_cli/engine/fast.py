@@ -44,11 +44,11 @@ class FastObjective:
         self._space, self._pool = space, space.pool
         self._perplexity, self._k = plan.perplexity, plan.neighbors
         search = space.search(self._k)
-        self.order, self.recall = search.order, search.recall
+        self.order = search.order
         self.warnings = []
-        if self.recall < POOR_RECALL:
+        if search.recall < POOR_RECALL:
             self.warnings.append(
-                f"the search found about {self.recall:.0%} of each row's nearest neighbours; "
+                f"the search found about {search.recall:.0%} of each row's nearest neighbours; "
                 "fewer columns, with --pca, would let it find more"
             )
         parts, self._bandwidths = conditional_graph(

@@ -65,17 +65,12 @@ def conditional_graph(
         indices, distances = Neighbors.stack(map(search.neighbors, blocks))
         distances = np.asfortranarray(distances)  # NumPy reduces short rows faster side by side.
         p, precisions = calibrate(distances, perplexity)
-        bandwidths[:, span] = (
-            precisions,
-            distances.min(axis=1),
-            p.max(axis=1),
-            distances.max(axis=1),
-        )
+        nearest, radius = distances.min(axis=1), distances.max(axis=1)
+        bandwidths[:, span] = Bandwidths(precisions, nearest, p.max(axis=1), radius)
+        p = np.ascontiguousarray(p)
         lengths = np.empty(len(p), np.uint32)
         columns, weights = np.empty(p.size, np.uint32), np.empty(p.size, np.float32)
-        kept = thin(
-            indices, np.ascontiguousarray(p), phases[span], floor, lengths, columns, weights
-        )
+        kept = thin(indices, p, phases[span], floor, lengths, columns, weights)
         advance(len(p))
         return lengths, columns[:kept], weights[:kept]
 

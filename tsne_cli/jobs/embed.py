@@ -1,8 +1,10 @@
 """`tsne embed`: read, normalise, embed, write, score and draw."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import BinaryIO
 
 import numpy as np
@@ -31,6 +33,8 @@ from tsne_cli.settings import Settings
 def embed(source: str, settings: Settings, progress: Progress) -> Report:
     check_options(settings.tsne)
     destinations = choose_destinations(source, settings)
+    if destinations.plot and not settings.running.dry_run:
+        Thread(target=_import_plots).start()
     with open_pool(settings.running.threads or usable_cores()) as pool:
         space, report = _prepare(source, settings, destinations, pool, progress)
         if settings.running.dry_run:
@@ -111,6 +115,12 @@ def _optimize(space: Space, plan: Plan, progress: Progress) -> tuple[Objective, 
             if progress.wants_kl():
                 progress.show_kl(objective.running_kl(descent.points))
     return objective, descent
+
+
+def _import_plots() -> None:
+    """matplotlib's slow import, while a large file is read. `_draw` meets any failure again."""
+    with suppress(Exception):
+        import_module("tsne_cli.plots.scatter")
 
 
 def _draw(

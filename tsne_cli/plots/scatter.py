@@ -27,7 +27,12 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "tsne",
     "axes.edgecolor": "#999999",
 }
-UNDATED: dict[str, Any] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+# Without a date, the same map gives the same bytes.
+SAVING: dict[str, Any] = {
+    "png": {"pil_kwargs": {"compress_level": 3}},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+}
 
 
 class Picture(NamedTuple):
@@ -52,7 +57,7 @@ def draw_scatter(
         matplotlib.rcParams.update(STYLE | {"font.family": families})
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = scatter_figure(points, classes, values, label_name, title)
-        figure.savefig(content, format=format, dpi=DPI, metadata=UNDATED[format])
+        figure.savefig(content, format=format, dpi=DPI, **SAVING[format])
     unshown = f"no installed font has {' '.join(sorted(missing)[:5])}, so the picture shows boxes"
     return Picture(content.getvalue(), [unshown] if missing else [])
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, islice
 from typing import Any
 
 import numpy as np
@@ -117,12 +118,14 @@ def _read(parser: Parser, inner: slice, number_type: Any) -> Body | None:
 
 def fill_block(block: Array, table: Any) -> None:
     """Copy an Arrow table of numbers into a matrix, without the pandas that `to_numpy` imports."""
-    start = 0
-    for batch in table.to_batches(max_chunksize=4096):
-        if batch.num_rows:
-            tensor = batch.to_tensor(null_to_nan=True, row_major=False)
-            block[start : start + batch.num_rows] = np.asarray(tensor)
-            start += batch.num_rows
+    batches = [batch for batch in table.to_batches(max_chunksize=4096) if batch.num_rows]
+
+    def copy(batch: Any, end: int) -> None:
+        tensor = batch.to_tensor(null_to_nan=True, row_major=False)
+        block[end - batch.num_rows : end] = np.asarray(tensor)
+
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        list(threads.map(copy, batches, accumulate(batch.num_rows for batch in batches)))
 
 
 def _may_be_no_row(words: list[str]) -> bool:

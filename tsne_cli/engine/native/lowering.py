@@ -64,11 +64,8 @@ def _define(
 
     def typer(a: Any = None, b: Any = None, c: Any = None, d: Any = None) -> Any:
         kinds = [kind for kind in (a, b, c, d) if kind is not None]
-        return (
-            result(*kinds)
-            if len(kinds) == len(takes) and all(map(isinstance, kinds, takes))
-            else None
-        )
+        fits = len(kinds) == len(takes) and all(map(isinstance, kinds, takes))
+        return result(*kinds) if fits else None
 
     type_callable(function)(lambda context: typer)
     lower_builtin(function, *takes)(lambda *use: emit(Call(*use)))
@@ -115,19 +112,19 @@ def _lane(call: Call) -> Any:
     return call.builder.extract_element(call.values[0], call.values[1])
 
 
+def _counted_lanes(*kinds: Any) -> LanesType:
+    return LanesType(kinds[-1].literal_value)
+
+
+def _counted_pair(*kinds: Any) -> Any:
+    return types.UniTuple(_counted_lanes(*kinds), 2)
+
+
 def define_lanes() -> None:
     array, whole, constant = types.Array, types.Integer, types.IntegerLiteral
-    _define(lanes.load, lambda *a: LanesType(a[2].literal_value), _load, array, whole, constant)
+    _define(lanes.load, _counted_lanes, _load, array, whole, constant)
     _define(lanes.store, lambda *_: types.none, _store, array, whole, LanesType)
-    _define(
-        lanes.fetch,
-        lambda *a: types.UniTuple(LanesType(a[3].literal_value), 2),
-        _fetch,
-        array,
-        array,
-        whole,
-        constant,
-    )
+    _define(lanes.fetch, _counted_pair, _fetch, array, array, whole, constant)
     _define(lanes.total, lambda _: types.float32, _total, LanesType)
     _define(operator.getitem, lambda *_: types.float32, _lane, LanesType, whole)
     for function, name in ARITHMETIC.items():

@@ -14,6 +14,7 @@ import llvmlite.binding as llvm
 from tsne_cli.engine.native.kernel import Kernel
 
 NATIVE = Path(__file__).parent
+COMPILER = [NATIVE / name for name in ("kernel.py", "compiler.py", "lowering.py")]
 
 
 def is_stored(kernel: Kernel[..., Any]) -> bool:
@@ -59,7 +60,7 @@ def _linker() -> Any:
 def _build_id(source: str) -> str:
     """Changes with the processor and the sources. A kernel's helpers must be in its own file."""
     setup = repr((_processor(), llvmlite.__version__)).encode()
-    sources = b"".join(path.read_bytes() for path in (Path(source), NATIVE / "compiler.py"))
+    sources = b"".join(path.read_bytes() for path in [Path(source), *COMPILER])
     return f"{zlib.crc32(setup):08x}{zlib.crc32(sources):08x}"
 
 
