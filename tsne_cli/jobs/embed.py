@@ -24,16 +24,19 @@ from tsne_cli.engine.schedule import schedule
 from tsne_cli.engine.spaces import Coordinates, DistanceMatrix, Space
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.jobs.destinations import Destinations, choose_destinations
-from tsne_cli.jobs.output import Output, is_stream
+from tsne_cli.jobs.output import Output, is_stream, status_of
 from tsne_cli.jobs.progress import Progress
 from tsne_cli.jobs.report import Report
 from tsne_cli.settings import Settings
+
+LARGE_FILE_BYTES = 20_000_000
 
 
 def embed(source: str, settings: Settings, progress: Progress) -> Report:
     check_options(settings.tsne)
     destinations = choose_destinations(source, settings)
-    if destinations.plot and not settings.running.dry_run:
+    is_large = (status := status_of(source, 0)) and status.st_size > LARGE_FILE_BYTES
+    if is_large and destinations.plot and not settings.running.dry_run:
         Thread(target=_import_plots).start()
     with open_pool(settings.running.threads or usable_cores()) as pool:
         space, report = _prepare(source, settings, destinations, pool, progress)
