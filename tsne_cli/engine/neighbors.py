@@ -63,13 +63,7 @@ class CellSearch:
         self._budget, self.recall = len(matrix), 1.0
         fewest = max(FEWEST_CANDIDATES, 8 * k)
         if fewest < LARGEST_SHARE * len(matrix):
-            sums = np.add.reduceat(self._matrix, self._edges[:-1])
-            self._centres = (sums / self._sizes[:, None]).astype(np.float32)
-            cells = self._rows[: len(self._centres)]
-            nearby = exact_neighbors(
-                self._centres, cells, min(max(NEARBY_CELLS, k), len(cells) - 1), pool
-            )
-            self._nearby = np.column_stack([cells, nearby.indices])
+            self._find_nearby_cells(pool)
             self._fit_budget(fewest, pool)
         if self._budget == len(matrix):
             self.blocks = slices(len(matrix), EXACT_BLOCK_ROWS)
@@ -81,6 +75,15 @@ class CellSearch:
             cell = int(np.searchsorted(self._edges, block.start))
             candidates, origin = self._candidates(cell), self._centres[cell]
         return nearest(self._matrix, self._rows[block], candidates, self._k, origin)
+
+    def _find_nearby_cells(self, pool: Pool) -> None:
+        """For each cell, itself and then the cells whose centres are nearest."""
+        sums = np.add.reduceat(self._matrix, self._edges[:-1])
+        self._centres = (sums / self._sizes[:, None]).astype(np.float32)
+        cells = self._rows[: len(self._centres)]
+        count = min(max(NEARBY_CELLS, self._k), len(cells) - 1)
+        nearby = exact_neighbors(self._centres, cells, count, pool)
+        self._nearby = np.column_stack([cells, nearby.indices])
 
     def _fit_budget(self, fewest: int, pool: Pool) -> None:
         """Search exactly for a few rows, and see what budget would have found their neighbours."""

@@ -2,7 +2,8 @@
 
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from tsne_cli.engine.native.kernel import KERNELS, Kernel
@@ -25,10 +26,15 @@ def compile_kernels(
     kernels: list[Kernel[..., Any]], threads: int, advance: Callable[[int], None]
 ) -> None:
     """Each process finds the other's kernels on disk. If the second fails, the first does all."""
-    command = [sys.executable, "-P", "-c", FROM_THE_OTHER_END if threads > 1 else ""]
-    silent = subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent) as second:
+    with _second_process() if threads > 1 else nullcontext():
         for kernel in kernels:
             kernel.load()
             advance(1)
+
+
+@contextmanager
+def _second_process() -> Iterator[None]:
+    command, silent = [sys.executable, "-P", "-c", FROM_THE_OTHER_END], subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent) as second:
+        yield
         second.kill()
