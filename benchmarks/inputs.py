@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from features import Feature
+from scipy.spatial.distance import pdist, squareform
 
 WORK = Path(__file__).parent / "work"
 SAMPLES = Path(__file__).parent.parent / "sample_data"
@@ -169,3 +171,19 @@ def prepare(name: str) -> Path:
         header = ",".join(["label", *(f"x{column}" for column in range(matrix.shape[1]))])
         np.savetxt(source, np.column_stack([labels, matrix]), "%g", ",", header=header, comments="")
     return source
+
+
+def prepare_for(feature: Feature, source: Path) -> Path:
+    """The file to embed, with whatever else the feature needs beside it."""
+    if feature.given_start:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        labels = np.load(source.with_name("labels.npy"))
+        start = LinearDiscriminantAnalysis(n_components=2).fit_transform(np.load(source), labels)
+        np.save(source.with_name("start.npy"), 1e-4 * start / start[:, 0].std())
+    if feature.metric != "precomputed":
+        return source
+    distances = source.with_name("distances.npy")
+    if not distances.exists():
+        np.save(distances, squareform(pdist(np.load(source)).astype(np.float32)))
+    return distances

@@ -1,49 +1,75 @@
-"""Run one peer as a user's script would: `python peers.py PEER INPUT OUTPUT`.
+"""Run one peer as a user's script would: `python peers.py PEER INPUT OUTPUT FEATURE`.
 
 Every peer gets all cores and its defaults, but for settings that make it faster. An `.npy` input
 gives an `.npy` output. A `.csv` input goes through pandas and PCA to a CSV and a picture.
 """
 
 import sys
+from pathlib import Path
 
 import numpy as np
+from features import FEATURES, Feature
 
 
-def opentsne(matrix: np.ndarray) -> np.ndarray:
-    from openTSNE import TSNE
+def opentsne(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np.ndarray:
+    from openTSNE import TSNE, affinity
 
-    return np.asarray(TSNE(n_jobs=-1, random_state=0).fit(matrix))
+    shared = {"metric": feature.metric, "n_jobs": -1, "random_state": 0}
+    fallback = "spectral" if feature.metric == "precomputed" else "pca"
+    tsne = TSNE(
+        feature.dims,
+        exaggeration=feature.exaggeration,
+        dof=feature.dof,
+        initialization=fallback if start is None else start,
+        negative_gradient_method="bh" if feature.dims == 3 else "auto",
+        **shared,
+    )
+    if len(feature.perplexities) == 1:
+        return np.asarray(tsne.fit(matrix))
+    return np.asarray(tsne.fit(matrix, affinity.Multiscale(matrix, feature.perplexities, **shared)))
 
 
-def sklearn(matrix: np.ndarray) -> np.ndarray:
+def sklearn(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np.ndarray:
     from sklearn.manifold import TSNE
 
     return TSNE(n_jobs=-1, random_state=0).fit_transform(matrix)
 
 
-def intelex(matrix: np.ndarray) -> np.ndarray:
+def intelex(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np.ndarray:
     from sklearnex.manifold import TSNE
 
-    return TSNE(n_jobs=-1, random_state=0).fit_transform(matrix)
+    fallback = "random" if feature.metric == "precomputed" else "pca"
+    init = fallback if start is None else start
+    return TSNE(metric=feature.metric, init=init, n_jobs=-1, random_state=0).fit_transform(matrix)
 
 
-def manifolds(matrix: np.ndarray) -> np.ndarray:
-    from manifolds_rs import TSNE
+def manifolds(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np.ndarray:
+    from manifolds_rs import TSNE, TsneOptim
 
-    approx = "fft_3k" if len(matrix) > 500 else "barnes_hut"
-    return TSNE(approx=approx, ann="ivf" if len(matrix) >= 10_000 else "kmknn").fit_transform(
-        matrix
-    )
+    search = "ivf" if len(matrix) >= 10_000 else "kmknn"
+    late = TsneOptim(late_exag_factor=feature.exaggeration) if feature.exaggeration > 1 else None
+    return TSNE(
+        metric=feature.metric,
+        approx="fft_3k" if len(matrix) > 500 else "barnes_hut",
+        ann="hnsw" if feature.metric == "manhattan" else search,
+        optim_params=late,
+    ).fit_transform(matrix)
 
 
-def h2pack(matrix: np.ndarray) -> np.ndarray:
+def h2pack(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np.ndarray:
     from tsne_h2pack import TSNE
 
     search = "exact" if len(matrix) <= 100_000 else "pynndescent"
-    return TSNE(knn_method=search, n_jobs=-1, random_state=0).fit_transform(matrix)
+    return TSNE(feature.dims, knn_method=search, n_jobs=-1, random_state=0).fit_transform(matrix)
 
 
-PEERS = {peer.__name__: peer for peer in (opentsne, sklearn, intelex, manifolds, h2pack)}
+def tsne(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np.ndarray:
+    from tsne_cli import TSNE
+
+    return TSNE().fit_transform(matrix)
+
+
+TOOLS = {tool.__name__: tool for tool in (opentsne, sklearn, intelex, manifolds, h2pack, tsne)}
 
 
 def table_to_picture(peer: str, source: str, output: str) -> None:
@@ -57,7 +83,7 @@ def table_to_picture(peer: str, source: str, output: str) -> None:
         from sklearn.decomposition import PCA
 
         matrix = PCA(50, random_state=0).fit_transform(matrix)
-    x, y = PEERS[peer](np.ascontiguousarray(matrix)).T
+    x, y = TOOLS[peer](np.ascontiguousarray(matrix), Feature(), None).T
     pd.DataFrame({"label": labels, "tsne_1": x, "tsne_2": y}).to_csv(output, index=False)
     figure = Figure(figsize=(8, 6))
     axes = figure.subplots()
@@ -66,8 +92,10 @@ def table_to_picture(peer: str, source: str, output: str) -> None:
 
 
 if __name__ == "__main__":
-    peer, source, output = sys.argv[1:]
+    peer, source, output, name = sys.argv[1:]
     if source.endswith(".csv"):
         table_to_picture(peer, source, output)
     else:
-        np.save(output, PEERS[peer](np.load(source)))
+        feature = FEATURES[name]
+        start = np.load(Path(source).with_name("start.npy")) if feature.given_start else None
+        np.save(output, TOOLS[peer](np.load(source), feature, start))

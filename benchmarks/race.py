@@ -1,6 +1,7 @@
 """Race the installed `tsne` against its peers."""
 
 import json
+import re
 import sys
 from pathlib import Path
 from statistics import median
@@ -8,9 +9,9 @@ from typing import Any
 
 import click
 import numpy as np
-from inputs import WORK, prepare
+from features import FEATURES
+from inputs import WORK, prepare, prepare_for
 from measure import TSNE, Cost, measure
-from peers import PEERS
 from scoring import LARGEST_FULLY_SCORED, Judge, failed_gates
 
 RESULTS = WORK / "results.json"
@@ -22,6 +23,9 @@ SUITE = (
         for kind in ("clusters", "branches", "roll", "ratings")
     ),
     *("tails-20000", "loops-20000", "fashion-70000", "pixels-70000.csv"),
+    *(f"fashion-10000+{feature}" for feature in FEATURES if feature),
+    # A matrix of 70,000 × 70,000 distances is 20 GB, before any tool copies it.
+    *(f"fashion-70000+{feature}" for feature in FEATURES if feature not in ("", "precomputed")),
 )
 # A peer that took this many times the fastest peer's time keeps its figures from then.
 OUT_OF_THE_RACE = 1.3
@@ -29,10 +33,12 @@ OUT_OF_THE_RACE = 1.3
 Results = dict[str, dict[str, Any]]
 
 
-def command_for(tool: str, source: Path, output: Path) -> list[object]:
-    if tool != "tsne":
-        return [sys.executable, Path(__file__).with_name("peers.py"), tool, source, output]
+def command_for(tool: str, source: Path, output: Path, feature: str = "") -> list[object]:
+    if tool != "tsne" or FEATURES[feature].through_python:
+        script = Path(__file__).with_name("peers.py")
+        return [sys.executable, script, tool, source, output, feature]
     flags = ["--normalize", "none", "--no-plot", "-q"] if source.suffix == ".npy" else []
+    flags += FEATURES[feature].flags(source.parent) if feature else []
     return [TSNE, "embed", source, "-o", output, *flags]
 
 
@@ -44,19 +50,23 @@ def read_map(path: Path) -> np.ndarray:
 
 def race(name: str, peers: list[str], runs: int, kept: Results) -> Results:
     """Interleaved rounds, in which each peer runs for as long as it may be the fastest."""
-    source = prepare(name)
-    outputs = {tool: source.with_name(tool + source.suffix) for tool in ["tsne", *peers]}
+    name, _, feature = name.partition("+")
+    source = prepare_for(FEATURES[feature], prepare(name))
+    (folder := source.parent / feature).mkdir(exist_ok=True)
+    peers = [peer for peer in peers if peer in FEATURES[feature].peers]
+    outputs = {tool: folder / (tool + source.suffix) for tool in ["tsne", *peers]}
     seconds = {peer: kept[peer]["seconds"] for peer in peers if peer in kept}
     costs: dict[str, list[Cost]] = {}
     for _ in range(runs):
         for tool, output in outputs.items():
             if tool in seconds and seconds[tool] > OUT_OF_THE_RACE * min(seconds.values()):
                 continue
-            costs.setdefault(tool, []).append(measure(*command_for(tool, source, output)))
+            command = command_for(tool, source, output, feature)
+            costs.setdefault(tool, []).append(measure(*command))
             if tool != "tsne":
                 seconds[tool] = min(cost.seconds for cost in costs[tool])
 
-    judge = Judge(source.parent)
+    judge = Judge(source.parent, FEATURES[feature], folder)
     return kept | {
         tool: {
             "seconds": median(cost.seconds for cost in measured),
@@ -75,7 +85,7 @@ def show(name: str, results: Results) -> bool:
         ratio = result["seconds"] / ours["seconds"]
         scores = "  ".join(f"{v:{len(score)}.4f}" for score, v in result["scores"].items())
         print(f"{tool:18}{result['seconds']:9.2f}{ratio:7.1f}{result['megabytes']:7.0f}  {scores}")
-    rows = int(Path(name).stem.split("-")[1])
+    rows = int(re.findall(r"\d+", name)[0])
     reference = "opentsne" if rows <= LARGEST_FULLY_SCORED else "h2pack"
     if reference not in results:
         print(f"gate: not judged, as {reference} has not run")
@@ -87,11 +97,13 @@ def show(name: str, results: Results) -> bool:
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option("--peers", default=",".join(PEERS), show_default=True, help="Empty for none.")
+@click.option(
+    "--peers", default=",".join(FEATURES[""].peers), show_default=True, help="Empty for none."
+)
 @click.option("--runs", default=3, show_default=True)
 @click.option("--fresh", is_flag=True, help="Forget the kept figures for these inputs.")
 def main(names: tuple[str, ...], peers: str, runs: int, fresh: bool) -> None:
-    """Race on NAMES such as fashion-70000 or iris-150.csv, or else on the whole suite."""
+    """Race on NAMES such as fashion-70000, iris-150.csv or fashion-10000+3d, or else on all."""
     results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     chosen = [peer for peer in peers.split(",") if peer]
     measure(*command_for("tsne", prepare("digits-1797"), WORK / "warm-up.npy"))

@@ -21,7 +21,7 @@ if __name__ == "__main__":
     races = {
         int(name.split("-")[1]): tools
         for name, tools in json.loads(RESULTS.read_text()).items()
-        if name.startswith("fashion-")
+        if name.startswith("fashion-") and "+" not in name
     }
     figure = Figure((7, 4.5), layout="constrained")
     axes = figure.subplots()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numba
 import numpy as np
+from features import Feature
 from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
@@ -11,9 +12,10 @@ from scipy.stats import spearmanr
 from sklearn.manifold._t_sne import _joint_probabilities_nn
 from sklearn.neighbors import NearestNeighbors
 
-PERPLEXITY = 30
 LARGEST_FULLY_SCORED = 100_000
 SAMPLED_ROWS = 20_000
+# In SciPy's names. Correlation is the cosine of centred rows, which scikit-learn finds far sooner.
+METRICS = {"precomputed": "euclidean", "manhattan": "cityblock", "correlation": "cosine"}
 
 # How far a map may fall behind the reference: KL as a share, the others as differences.
 GATE = {"kl": 0.005, "neighbors_kept": 0.003, "same_label": 0.01, "distance_correlation": 0.05}
@@ -22,8 +24,11 @@ GATE = {"kl": 0.005, "neighbors_kept": 0.003, "same_label": 0.01, "distance_corr
 class Judge:
     """Scores maps of one input. Past 100,000 rows it samples rows and gives no KL."""
 
-    def __init__(self, folder: Path) -> None:
-        self.matrix, self.labels = np.load(folder / "x.npy"), np.load(folder / "labels.npy")
+    def __init__(self, inputs: Path, feature: Feature, folder: Path) -> None:
+        self.matrix, self.labels = np.load(inputs / "x.npy"), np.load(inputs / "labels.npy")
+        self.feature, self.metric = feature, METRICS.get(feature.metric, feature.metric)
+        if feature.metric == "correlation":
+            self.matrix -= self.matrix.mean(axis=1, keepdims=True)
         shuffled = np.random.default_rng(0).permutation(len(self.matrix))
         self.whole = len(shuffled) <= LARGEST_FULLY_SCORED
         self.rows = np.sort(shuffled if self.whole else shuffled[:SAMPLED_ROWS])
@@ -34,12 +39,15 @@ class Judge:
         self.affinities = sparse.load_npz(folder / "p.npz").tocoo() if self.whole else None
 
     def _search(self, folder: Path) -> None:
-        index = NearestNeighbors(algorithm="brute").fit(self.matrix.astype(np.float64))
+        index = NearestNeighbors(algorithm="brute", metric=self.metric)
+        index.fit(self.matrix.astype(np.float64))
         if self.whole:
-            graph = index.kneighbors_graph(n_neighbors=3 * PERPLEXITY, mode="distance")
+            perplexities = self.feature.perplexities
+            graph = index.kneighbors_graph(n_neighbors=3 * max(perplexities), mode="distance")
             nearest = graph.indices.reshape(len(self.rows), -1)[:, :10].copy()
             graph.data **= 2
-            sparse.save_npz(folder / "p.npz", _joint_probabilities_nn(graph, PERPLEXITY, 0), False)
+            joint = sum(_joint_probabilities_nn(graph, each, 0) for each in perplexities)
+            sparse.save_npz(folder / "p.npz", joint / len(perplexities), False)
         else:
             nearest = self._others(index.kneighbors(self.matrix[self.rows], 11)[1])
         np.save(folder / "neighbors.npy", nearest)
@@ -51,26 +59,35 @@ class Judge:
     def score(self, embedding: np.ndarray) -> dict[str, float]:
         points = embedding.astype(np.float64)
         on_map = self._others(KDTree(points).query(points[self.rows], 11)[1])
-        distances = pdist(self.matrix[self.spread_rows]), pdist(points[self.spread_rows])
+        spread = self.spread_rows
+        distances = pdist(self.matrix[spread], self.metric), pdist(points[spread])
         scores = {
             "neighbors_kept": (on_map[:, :, None] == self.neighbors[:, None]).any(axis=2).mean(),
             "same_label": (self.labels[on_map] == self.labels[self.rows, None]).mean(),
             "distance_correlation": spearmanr(*distances).statistic,
         }
         if (p := self.affinities) is not None:
-            kernel = 1 / (1 + ((points[p.row] - points[p.col]) ** 2).sum(axis=1))
-            z = _kernel_sum(*points.T.copy())
-            scores["kl"] = p.data @ np.log(np.maximum(p.data, 1e-300) * z / kernel)
+            x, y, z = np.pad(points, [(0, 0), (0, 3 - points.shape[1])]).T.copy()
+            scores["kl"] = _kl(p.row, p.col, p.data, x, y, z, float(self.feature.dof))
         return {name: float(value) for name, value in scores.items()}
 
 
 @numba.njit(fastmath=True, error_model="numpy", cache=True)
-def _kernel_sum(x: np.ndarray, y: np.ndarray) -> float:
-    total = 0.0
+def _kl(rows, columns, affinities, x, y, z, dof):
+    def base(i, j):
+        return 1 + ((x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2 + (z[i] - z[j]) ** 2) / dof
+
+    total = divergence = 0.0
     for i in range(len(x)):
-        for j in range(i):
-            total += 1 / (1 + (x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2)
-    return 2 * total
+        if dof == 1:
+            for j in range(i):
+                total += 1 / base(i, j)
+        else:
+            for j in range(i):
+                total += base(i, j) ** -dof
+    for entry, p in enumerate(affinities):
+        divergence += p * (np.log(max(p, 1e-300)) + dof * np.log(base(rows[entry], columns[entry])))
+    return divergence + np.log(2 * total)
 
 
 def failed_gates(scores: dict[str, float], reference: dict[str, float]) -> list[str]:
