@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import tsne_cli.jobs.stages  # noqa: F401  Every kernel is then declared, whichever tests run.
+
 SAMPLES = Path(__file__).parent.parent / "sample_data"
 
 
@@ -30,10 +32,10 @@ class Command:
     def report(self, *arguments):
         return json.loads(self("embed", *arguments, "--no-plot", "--report", "-").stdout)
 
-    def error(self, *arguments, status=1, **options):
+    def error(self, *arguments, status=1, command="embed", **options):
         """The message of a run that must fail in two lines and leave the folder as it was."""
         before = self._folder()
-        result = self("embed", *arguments, "-q", status=status, **options)
+        result = self(command, *arguments, "-q", status=status, **options)
         assert not result.stdout
         assert result.stderr.startswith("Error: ")
         assert len(result.stderr.splitlines()) <= 2

@@ -6,15 +6,16 @@ from typing import Literal
 STANDARD_STREAM = "-"
 
 Format = Literal["csv", "tsv", "npy", "parquet", "h5ad", "fcs"]
-Init = Literal["pca", "random"]
 Method = Literal["exact", "fast"]
-Metric = Literal["euclidean", "precomputed"]
+Metric = Literal["euclidean", "cosine", "correlation", "manhattan", "precomputed"]
 Missing = Literal["impute", "drop", "error"]
 Normalization = Literal["standard", "minmax", "l2", "log", "arcsinh", "none"]
 OptimizerName = Literal["momentum", "adam"]
-PictureFormat = Literal["png", "svg", "pdf"]
+PictureFormat = Literal["png", "svg", "pdf", "html"]
 
 DEFAULT_PERPLEXITY = 30.0
+ANGULAR_METRICS = ("cosine", "correlation")
+NAMED_STARTS = ("pca", "random")
 
 
 @dataclass(frozen=True)
@@ -60,16 +61,25 @@ class Preparing:
 class Tsne:
     """The parameters of t-SNE itself."""
 
-    perplexity: float | None = None
+    perplexity: tuple[float, ...] = ()
+    """Several make one map at several scales. With none, the data decides."""
     learning_rate: float | None = None
     iterations: int | None = None
     early_exaggeration: float | None = None
+    exaggeration: float = 1.0
+    dof: float = 1.0
+    dims: int = 2
     metric: Metric | None = None
     sigma: float | None = None
-    init: Init = "pca"
+    init: str = "pca"
+    """One of `NAMED_STARTS`, or a file."""
     method: Method | None = None
     optimizer: OptimizerName = "momentum"
     seed: int = 0
+
+    @property
+    def start_file(self) -> str | None:
+        return None if self.init in NAMED_STARTS else self.init
 
 
 @dataclass(frozen=True)
@@ -77,6 +87,7 @@ class Running:
     """How the job runs. None of this changes the map."""
 
     threads: int | None = None
+    scheduler: str | None = None
     dry_run: bool = False
     quiet: bool = False
     debug: bool = False
@@ -90,7 +101,48 @@ class Writing:
     format: Format | None = None
     plot: str | None = None
     no_plot: bool = False
+    compare: bool = False
+    animate: str | None = None
+    fidelity: bool = False
+    save_model: str | None = None
     report: str | None = None
+
+
+@dataclass(frozen=True)
+class Look:
+    """A picture's width and perhaps its height, in inches, and its resolution."""
+
+    size: tuple[float, float | None] | None = None
+    dpi: int = 150
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """What `plot` shows."""
+
+    color: tuple[str, ...] = ()
+    data: str | None = None
+    title: str | None = None
+    look: Look = Look()
+
+
+@dataclass(frozen=True)
+class Batching:
+    """Which files `batch` takes, and how."""
+
+    recursive: bool = False
+    pattern: tuple[str, ...] = ()
+    force: bool = False
+    joint: bool = False
+
+
+@dataclass(frozen=True)
+class Sweeping:
+    """What `sweep` combines. A learning rate of `None` is the automatic one."""
+
+    perplexities: tuple[tuple[float, ...], ...] = ()
+    learning_rates: tuple[float | None, ...] = (None,)
+    seeds: int = 1
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tsne_cli.cli.options import GROUP_OF, OPTIONS
+from tsne_cli.cli.options import OPTIONS, SHARED
 
 PNG = b"\x89PNG"
 TEXTBOOK = "--method exact --sigma 0.2 --normalize minmax --optimizer adam --init random"
@@ -151,7 +151,9 @@ def test_quiet_leaves_only_warnings(tsne):
 
 
 def test_every_setting_has_an_option():
-    assert sorted(option.name for option in OPTIONS) == sorted(GROUP_OF)
+    assert sorted(option.name for option in OPTIONS) == sorted(
+        n for g in SHARED.values() for n in g
+    )
 
 
 def test_help_has_examples_and_imports_nothing_heavy():

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tsne_cli.cli.messages import failures_explained
+from tsne_cli.cli.running import running_job
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.embed import embed
 from tsne_cli.jobs.progress import Progress
-from tsne_cli.settings import Settings, Writing
+from tsne_cli.settings import Running, Settings, Writing
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,17 @@ from tsne_cli.settings import Settings, Writing
         ("--perplexty 5", "--perplexity"),
         ("--sigma 1 --method fast", "exact"),
         ("--sigma 1 -p 5", "--sigma"),
+        ("-p 5+", "not a number"),
+        ("--dims 4", "--dims"),
+        ("--dof 0", "--dof"),
+        ("--init spectral", "nor a file"),
+        ("--metric manhattan --pca 2", "Manhattan"),
+        ("--compare --no-plot", "--compare"),
+        ("--compare -o -", "--plot"),
+        ("--fidelity -o a.npy --no-plot", "nowhere"),
+        ("--animate run.mp4", ".gif"),
+        ("--save-model m.pkl", ".npz"),
+        ("--init digits.npy -o digits.npy", "input"),
         ("--plot a.png --no-plot", "--no-plot"),
         ("--plot a.bmp", ".png"),
         ("-o map.xyz", ".csv"),
@@ -46,6 +57,8 @@ def test_bad_usage(tsne, options, named):
     ("options", "named"),
     [
         ("-p 60", "--perplexity 49.66"),
+        ("-p 5+60", "--perplexity 49.66"),
+        ("--init digits.npy", "no map"),
         ("--sample 3", "at least 4"),
         ("--learning-rate 1e12", "diverged"),
         ("-o nowhere/map.csv", "no folder nowhere"),
@@ -100,13 +113,17 @@ def test_debug_adds_the_traceback(tsne):
     assert "Traceback" in tsne("embed", "missing.csv", "--debug", status=1).stderr
 
 
-def test_an_unexpected_failure_becomes_a_plain_error():
-    with pytest.raises(TsneError, match="Unexpected EOFError: cut"), failures_explained(False):
+def test_an_unexpected_failure_becomes_a_plain_error(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # The command sets it, and this puts it back.
+    with (
+        pytest.raises(TsneError, match="Unexpected EOFError: cut"),
+        running_job(Running(quiet=True)),
+    ):
         raise EOFError("cut")
 
 
 def test_a_failed_picture_loses_nothing(tsne, monkeypatch):
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("matplotlib.figure.Figure.draw", lambda *_, **__: 1 / 0)
     with pytest.raises(TsneError, match="picture failed"):
         embed("iris.csv", Settings(writing=Writing(report="report.json")), Progress())
     assert len(Path("iris.tsne.csv").read_text().splitlines()) == 151

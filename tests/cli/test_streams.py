@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from tsne_cli.plots.palette import COLORS, rgb
+
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX pipes and signals")
 
 QUICK = ("-q", "-n", 20)
@@ -114,12 +116,12 @@ tsne_cli.cli.run()
     assert Path("iris.tsne.csv").read_text() == "earlier"
 
 
-def on_terminal(tsne, *arguments, stdout=None, **environment):
+def on_terminal(tsne, *arguments, stdout=None, command="embed", **environment):
     """All that a run shows on a terminal."""
     screen, device = os.openpty()
     environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | environment
     shown = b""
-    with tsne.start("embed", *arguments, stdout=stdout or device, stderr=device, env=environment):
+    with tsne.start(command, *arguments, stdout=stdout or device, stderr=device, env=environment):
         os.close(device)
         with suppress(OSError):
             while chunk := os.read(screen, 65536):
@@ -146,3 +148,19 @@ def test_no_colour_or_animation_under_no_color_or_off_a_terminal(tsne):
 
 def test_binary_output_is_kept_off_a_terminal(tsne):
     assert "NPY is binary" in on_terminal(tsne, "iris.csv", "-o", "-", "--format", "npy")
+
+
+def test_the_summary_on_a_terminal_ends_with_a_preview_in_the_labels_colours(tsne):
+    shown = on_terminal(tsne, "iris.csv", "--no-plot", COLORTERM="truecolor")
+    preview = shown[shown.rindex("Wrote") :].splitlines()[2:]
+    assert [line.count("▀") for line in preview] == [36] * 18
+    for color in COLORS[:3]:
+        assert sum(";2;{};{};{}".format(*rgb(color)) in line for line in preview[3:]) >= 1
+    assert "versicolor" in preview[1]
+
+
+def test_a_batch_shows_a_bar_for_all_files_and_one_for_each(tsne):
+    Path("[red]x.npy").write_bytes(Path("digits.npy").read_bytes())
+    shown = on_terminal(tsne, ".", "--no-plot", "-n", 3000, command="batch")
+    assert re.search(r"Embedding.*━.*\d/3", shown)
+    assert re.search(r"\[red\]x.npy.*━.*\d+%.*optimising", shown)

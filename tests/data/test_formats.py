@@ -222,7 +222,7 @@ def test_fcs_is_compensated_and_knows_its_markers(load, fcs, dyes):
     assert_allclose(load(fcs).features, dyes, rtol=1e-4)
     assert_allclose(load(fcs, compensate=False).features, dyes @ SPILLOVER, rtol=1e-6)
     assert load(fcs, columns="cd19,FSC-A").feature_names == ["FSC-A", "R1-A"]
-    assert data.normalize(load(fcs), Preparing()).cofactor == 150
+    assert data.normalize(load(fcs), Preparing()).normalizer.cofactor == 150
 
 
 def test_fcs_output_gains_two_channels_and_is_compensated_once(load, written, fcs):

@@ -130,7 +130,7 @@ def test_the_variable_genes_are_the_ones_kept(normalized, random):
 )
 def test_cytometry_is_transformed_once(normalized, random, header, cofactor):
     raw = pd.DataFrame(random.lognormal(5, 2, (300, 4)), columns=header)
-    assert normalized(raw).cofactor == cofactor
+    assert normalized(raw).normalizer.cofactor == cofactor
     assert normalized(np.arcsinh(raw / cofactor)).method == "none"
 
 

@@ -1,15 +1,21 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from tsne_cli.engine.conditioning import condition
-from tsne_cli.engine.descent import Descent
+from tsne_cli.engine import projection
 from tsne_cli.engine.methods import build_objective
 from tsne_cli.engine.plan import make_plan
 from tsne_cli.engine.pool import open_pool
-from tsne_cli.engine.schedule import schedule
-from tsne_cli.engine.spaces import Coordinates, DistanceMatrix
+from tsne_cli.jobs.progress import Progress
+from tsne_cli.jobs.stages import optimize
 from tsne_cli.settings import Tsne
+
+
+def space_and_plan(data, pool, perplexity=(), pca=0, **options):
+    space = projection.prepare(data, options.get("metric", "euclidean"), pca, pool).space
+    scales = tuple(np.ravel(perplexity).tolist())
+    return space, make_plan(Tsne(perplexity=scales, **options), data.shape[0])
 
 
 @pytest.fixture
@@ -23,10 +29,7 @@ def prepare(pool):
     """The engine, up to its first step."""
 
     def run(data, **options):
-        distances = options.get("metric") == "precomputed"
-        matrix, unit = condition(data, pool, centre=not distances)
-        space = (DistanceMatrix if distances else Coordinates)(matrix, unit, pool)
-        plan = make_plan(Tsne(**options), len(data))
+        space, plan = space_and_plan(data, pool, **options)
         objective = build_objective(space, plan, lambda rows: None)
         return SimpleNamespace(space=space, plan=plan, objective=objective)
 
@@ -34,13 +37,10 @@ def prepare(pool):
 
 
 @pytest.fixture
-def embed(prepare):
-    def run(data, **options):
-        result = prepare(data, **options)
-        descent = Descent(result.space, result.objective, result.plan)
-        for step in schedule(result.plan):
-            descent.take(step)
-        result.map, result.kl = descent.embedding(), result.objective.kl(descent.points)
-        return result
+def embed(pool):
+    def run(data, start=None, **options):
+        space, plan = space_and_plan(data, pool, **options)
+        outcome = optimize(space, plan, Progress(), start)
+        return SimpleNamespace(space=space, outcome=outcome, map=outcome.embedding, kl=outcome.kl())
 
     return run

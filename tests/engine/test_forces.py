@@ -4,26 +4,28 @@ from scipy.spatial.distance import cdist, squareform
 from sklearn.manifold._t_sne import _joint_probabilities_nn, _kl_divergence
 from sklearn.neighbors import kneighbors_graph
 
-from tsne_cli.engine import fast, graph
+from tsne_cli.engine import affinity_sample, fast, graph
 from tsne_cli.engine.attraction import TILE
 from tsne_cli.engine.repulsion import Repulsion
 from tsne_cli.engine.schedule import Step
+from tsne_cli.engine.tree import TreeRepulsion
 
 
 def error(estimate, truth):
     return np.linalg.norm(estimate - truth) / np.linalg.norm(truth)
 
 
-def clustered_map(rows):
+def clustered_map(rows, dims=2):
     rng = np.random.default_rng(0)
-    centres = rng.uniform(-40, 40, (12, 2)) * [1, 0.5]
-    return (centres[np.arange(rows) % 12] + 3 * rng.normal(size=(rows, 2))).astype(np.float32)
+    centres = rng.uniform(-40, 40, (12, dims)) * [1, 0.5, 0.7][:dims]
+    return (centres[np.arange(rows) % 12] + 3 * rng.normal(size=(rows, dims))).astype(np.float32)
 
 
-def true_repulsion(points):
-    kernel = 1 / (1 + cdist(points, points, "sqeuclidean"))
-    np.fill_diagonal(kernel, 0)
-    return (kernel**2).sum(axis=1)[:, None] * points - kernel**2 @ points, kernel.sum()
+def true_repulsion(points, dof=1):
+    inverse = 1 / (1 + cdist(points, points, "sqeuclidean") / dof)
+    np.fill_diagonal(inverse, 0)
+    pushes = inverse ** (dof + 1)
+    return pushes.sum(axis=1)[:, None] * points - pushes @ points, (inverse**dof).sum()
 
 
 def sparse_affinities(data):
@@ -31,10 +33,11 @@ def sparse_affinities(data):
     return _joint_probabilities_nn(distances, 30, 0).toarray()
 
 
-def test_the_gradient_matches_finite_differences(prepare, blobs):
-    objective = prepare(blobs(40)[0], method="exact").objective
-    points = np.random.default_rng(0).normal(size=(40, 2))
-    nudges = 1e-5 * np.eye(80).reshape(80, 40, 2)
+@pytest.mark.parametrize(("dims", "dof"), [(2, 1), (1, 1), (3, 1), (2, 0.4), (3, 7)])
+def test_the_gradient_matches_finite_differences(prepare, blobs, dims, dof):
+    objective = prepare(blobs(40)[0], method="exact", dims=dims, dof=dof).objective
+    points = np.random.default_rng(0).normal(size=(40, dims))
+    nudges = 1e-5 * np.eye(40 * dims).reshape(-1, 40, dims)
     slopes = [(objective.kl(points + n) - objective.kl(points - n)) / 2e-5 for n in nudges]
     np.testing.assert_allclose(
         objective.forces(points, Step()).gradient().ravel(), slopes, atol=1e-8
@@ -55,7 +58,7 @@ def test_exact_kl_and_gradient_match_scikit_learn(prepare, digits):
 def test_fast_kl_is_against_scikit_learns_unthinned_affinities(
     embed, blobs, monkeypatch, scored_rows, tolerance
 ):
-    monkeypatch.setattr(fast, "SCORED_ROWS", scored_rows)
+    monkeypatch.setattr(affinity_sample, "MOST_ROWS", scored_rows)
     data = blobs(2000)[0]
     result = embed(data, method="fast")
     affinities = squareform(sparse_affinities(data))
@@ -90,11 +93,14 @@ def test_thinning_halves_the_entries_and_keeps_their_expected_weight(prepare, bl
     assert error(np.mean(draws, axis=0), whole) < error(draws[0], whole) / 6
 
 
-def test_fast_forces_match_exact_ones(prepare, blobs, monkeypatch):
+@pytest.mark.parametrize(("dims", "dof"), [(2, 1), (1, 1), (3, 1), (2, 0.4), (1, 30), (3, 0.4)])
+def test_fast_forces_match_exact_ones(prepare, blobs, monkeypatch, dims, dof):
+    monkeypatch.setattr(fast, "TREE_ANGLES", fast.Coarseness(0, 0, 0))
     monkeypatch.setattr(graph, "THINNING", 1e-12)
     # With this perplexity every other row is a neighbour, so both methods have the same P.
-    data, points = blobs(301)[0], clustered_map(301)
-    exact, quick = (prepare(data, method=m, perplexity=100).objective for m in ("exact", "fast"))
+    data, points = blobs(301)[0], clustered_map(301, dims)
+    options = {"perplexity": 100, "dims": dims, "dof": dof}
+    exact, quick = (prepare(data, method=m, **options).objective for m in ("exact", "fast"))
     truth, estimate = exact.forces(points, Step()), quick.forces(points[quick.order], Step())
     assert error(estimate.gradient(), truth.gradient()[quick.order]) < 1e-4
     assert error(estimate.stiffness, truth.stiffness[quick.order]) < 1e-4
@@ -108,7 +114,7 @@ def test_fast_forces_match_exact_ones(prepare, blobs, monkeypatch):
 def test_grid_repulsion_matches_all_pairs(pool, scale, spacing, tolerance):
     points = clustered_map(4000) * np.float32(scale)
     forces = np.empty_like(points)
-    z = Repulsion(pool)(points, spacing, forces)
+    z = Repulsion(1, pool)(points, spacing, forces)
     true_forces, true_z = true_repulsion(points.astype(float))
     assert error(forces, true_forces) < tolerance
     assert z == pytest.approx(true_z, rel=5e-3)
@@ -118,8 +124,41 @@ def test_strays_do_not_coarsen_the_grid(pool):
     points = clustered_map(4000)
     points[[5, 77, 78]] = [[1e6, 0], [-3000, 200], [-3000, 201]]
     forces = np.empty_like(points)
-    z = Repulsion(pool)(points, 0.35, forces)
+    z = Repulsion(1, pool)(points, 0.35, forces)
     true_forces, true_z = true_repulsion(points.astype(float))
     assert error(forces, true_forces) < 0.01
     np.testing.assert_allclose(forces[77, 1], -0.25, rtol=1e-3)
     assert z == pytest.approx(true_z, rel=1e-3)
+
+
+@pytest.mark.parametrize("dof", [0.3, 5])
+def test_grid_repulsion_follows_the_tails(pool, dof):
+    points = clustered_map(4000)
+    forces = np.empty_like(points)
+    z = Repulsion(dof, pool)(points, 0.35 * min(dof, 1) ** 0.5, forces)
+    true_forces, true_z = true_repulsion(points.astype(float), dof)
+    assert error(forces, true_forces) < 0.01
+    assert z == pytest.approx(true_z, rel=5e-3)
+
+
+@pytest.mark.parametrize(
+    ("scale", "angle", "tolerance"),
+    [(1, 0.5, 0.01), (1, 1.0, 0.05), (0.02, 0.5, 0.02), (1e-6, 1, 1e-3)],
+)
+def test_tree_repulsion_matches_all_pairs(pool, scale, angle, tolerance):
+    points = np.pad(clustered_map(4000, 3) * np.float32(scale), [(0, 0), (0, 1)])
+    points[:300] = points[0]
+    forces = np.empty_like(points)
+    z = TreeRepulsion(1, pool)(points, angle, forces)
+    true_forces, true_z = true_repulsion(points.astype(float))
+    assert error(forces, true_forces) < tolerance
+    assert z == pytest.approx(true_z, rel=tolerance)
+
+
+def test_the_kl_of_a_map_too_wide_for_a_grid_is_still_right(prepare, blobs):
+    data, points = blobs(3200)[0], 40 * clustered_map(3200)
+    objective = prepare(data).objective
+    kl, _ = _kl_divergence(
+        points.astype(float).ravel(), squareform(sparse_affinities(data)), 1, 3200, 2
+    )
+    assert objective.kl(points[objective.order]) == pytest.approx(kl, rel=2e-3)

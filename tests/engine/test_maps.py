@@ -6,8 +6,9 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr
 from sklearn.neighbors import NearestNeighbors
 
-from tsne_cli.engine.quality import distance_correlation, neighbors_kept
+from tsne_cli.engine.quality import distance_correlation
 from tsne_cli.errors import TsneError
+from tsne_cli.jobs.stages import scores
 
 # One size for each of: exact, fast pair by pair, and fast on the grid with cells.
 SIZES = pytest.mark.parametrize("rows", [200, 1000, 8000])
@@ -131,7 +132,7 @@ def test_scores_match_their_definitions(embed, blobs, rows, tolerance):
     data = blobs(rows)[0]
     result = embed(data)
     correlation = spearmanr(pdist(data[:2000]), pdist(result.map[:2000])).statistic
-    assert neighbors_kept(result.space, result.map) == pytest.approx(
+    assert scores(result.space, result.outcome)["neighbors_kept"] == pytest.approx(
         kept(data, result.map), abs=tolerance
     )
     assert distance_correlation(result.space, result.map) == pytest.approx(

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -5,7 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import NearestNeighbors
 
 from tsne_cli.engine.conditioning import condition
-from tsne_cli.engine.narrowing import narrow
+from tsne_cli.engine.projection import prepare
 
 
 def decaying(rows, width, decay):
@@ -15,7 +17,8 @@ def decaying(rows, width, decay):
 
 
 def narrowed(data, components, pool):
-    return narrow(condition(data, pool).matrix, components, pool)
+    prepared = prepare(data, "euclidean", components, pool)
+    return SimpleNamespace(matrix=prepared.space.matrix, **prepared._asdict())
 
 
 def overlap(one, other):

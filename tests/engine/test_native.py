@@ -6,6 +6,7 @@ import pytest
 
 from tsne_cli.engine.graph import count_columns
 from tsne_cli.engine.native import KERNELS
+from tsne_cli.engine.native.store import is_stored
 
 JOB = ("embed", "digits.npy", "--format", "npy", "-o", "-", "-n", 20)
 
@@ -24,7 +25,7 @@ def test_kernels_compile_once_and_damaged_ones_again(tsne):
     first = tsne(*JOB, env=environment)
     assert "Compiling" in first.stderr
     stored = sorted(Path("cache").glob("*.o"))
-    assert len(stored) == len(KERNELS)
+    assert len(stored) == sum(kernel.is_common for kernel in KERNELS)
 
     second = tsne(*JOB, env=environment)
     assert "Compiling" not in second.stderr
@@ -41,3 +42,9 @@ def test_kernels_compile_once_and_damaged_ones_again(tsne):
 def test_a_run_needs_no_writable_cache(tsne):
     unwritable = os.environ | {"NUMBA_CACHE_DIR": "iris.csv/cache"}
     assert tsne(*JOB, env=unwritable).stdout == tsne(*JOB).stdout
+
+
+@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
+def test_every_kernel_can_be_loaded_without_numba(kernel):
+    kernel.load()
+    assert is_stored(kernel)

@@ -8,14 +8,21 @@ from typing import NoReturn
 
 import click
 
-from tsne_cli import __version__
+from tsne_cli.cli.batch import batch
 from tsne_cli.cli.embed import embed
 from tsne_cli.cli.messages import print_error
+from tsne_cli.cli.plot import plot
+from tsne_cli.cli.score import score
+from tsne_cli.cli.sweep import sweep
+from tsne_cli.cli.transform import transform
 from tsne_cli.errors import TsneError
+from tsne_cli.version import __version__
 
 EPILOG = """\b
 Examples:
   tsne embed iris.csv
+  tsne batch samples/
+  tsne sweep iris.csv -p 5,15,40
   tsne embed --help
 
 \b
@@ -26,13 +33,13 @@ Shell completion, for bash (likewise zsh_source and fish_source):
 
 @click.group(
     "tsne",
-    commands=[embed],
+    commands=[embed, batch, sweep, transform, plot, score],
     epilog=EPILOG,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, message="tsne %(version)s")
 def tsne() -> None:
-    """Fast t-SNE: from a data file to a two-dimensional map and its picture."""
+    """Fast t-SNE: from a data file to a map and its picture."""
 
 
 def run() -> NoReturn:

@@ -6,10 +6,13 @@ from typing import Any
 import click
 
 from tsne_cli import settings
-from tsne_cli.cli.values import TINY, Name, Number
+from tsne_cli.cli.values import TINY, Name, Number, Several, Start
 from tsne_cli.settings import Settings
 
 HEADINGS = {
+    "batching": "Files",
+    "sweeping": "Sweep",
+    "drawing": "Picture",
     "columns": "Columns (COL is a name or a number from 1)",
     "reading": "Reading",
     "preparing": "Preparing",
@@ -17,23 +20,34 @@ HEADINGS = {
     "running": "Running",
     "writing": "Writing",
 }
-DEFAULTS = vars(Settings())
-GROUP_OF = {name: group for group, defaults in DEFAULTS.items() for name in vars(defaults)}
+SHARED = {group: vars(defaults) for group, defaults in vars(Settings()).items()}
+DEFAULTS = SHARED | {
+    "batching": vars(settings.Batching()),
+    "sweeping": vars(settings.Sweeping()),
+    "drawing": vars(settings.Drawing()) | vars(settings.Look()),
+}
+GROUP_OF = {name: group for group, defaults in DEFAULTS.items() for name in defaults}
 FILE = click.Path(readable=False, allow_dash=True)
+PERPLEXITY = Several(Number(float, 1), "+", "P[+P...]")
+LEARNING_RATE = Number(float, TINY, auto=True)
 
 
 def option(
-    flags: str, help: str, takes: str | click.ParamType[Any] | None = None, **more: Any
+    flags: str,
+    help: str,
+    takes: str | click.ParamType[Any] | None = None,
+    name: str | None = None,
+    **more: Any,
 ) -> click.Option:
-    """A flag, or an option that takes a typed value or text. Its default comes from `Settings`."""
-    name = flags.split()[-1].split("/")[0][2:].replace("-", "_")
-    default = getattr(DEFAULTS[GROUP_OF[name]], name)
+    """A flag, or an option that takes a typed value or text. The settings hold its default."""
+    name = name or flags.split()[-1].split("/")[0][2:].replace("-", "_")
+    default = DEFAULTS[GROUP_OF[name]][name]
     if takes is None:
         more["is_flag"] = True
     elif isinstance(takes, str):
         more["metavar"] = takes
     else:
-        more |= {"type": takes, "show_default": default is not None}
+        more |= {"type": takes, "show_default": default not in (None, (), (None,))}
     if takes is FILE:
         more["metavar"] = "FILE"
     return click.Option([*flags.split(), name], help=help, default=default, **more)
@@ -67,13 +81,14 @@ OPTIONS = (
     ),
     option(
         "-p --perplexity",
-        f"Roughly, neighbours per row. {settings.DEFAULT_PERPLEXITY:g} if the rows allow it.",
-        Number(float, 1),
+        f"Roughly, neighbours per row. {settings.DEFAULT_PERPLEXITY:g} if the rows allow it. "
+        "30+500 is one map at two scales.",
+        PERPLEXITY,
     ),
     option(
         "--learning-rate",
         "The step size in every phase, in scikit-learn's units.",
-        Number(float, TINY, auto=True),
+        LEARNING_RATE,
     ),
     option("-n --iterations", "The total of steps.", Number(int, 1, auto=True)),
     option(
@@ -81,13 +96,24 @@ OPTIONS = (
         "How much stronger attraction is at first: 12, or 1 with adam.",
         Number(float, 1, 1e15),
     ),
-    option("--metric", "precomputed reads a distance matrix.", Name(settings.Metric, auto=True)),
+    option(
+        "--exaggeration",
+        "The same for the later steps. About 4 tightens the clusters of a large map.",
+        Number(float, 0.1, 1e15),
+    ),
+    option("--dof", "Below 1, heavier tails part finer clusters.", Number(float, 0.1, 100)),
+    option("--dims", "The map's dimensions: 1, 2 or 3.", Number(int, 1, 3)),
+    option(
+        "--metric",
+        "How rows are compared. precomputed reads a distance matrix.",
+        Name(settings.Metric, auto=True),
+    ),
     option(
         "--sigma",
         "One bandwidth for all rows, in place of a perplexity. Exact method only.",
         Number(float, TINY),
     ),
-    option("--init", "Where the points start.", Name(settings.Init)),
+    option("--init", "Where the points start. FILE is any map of the same rows.", Start()),
     option(
         "--method",
         "exact uses all pairs of rows. auto takes the quicker.",
@@ -96,22 +122,41 @@ OPTIONS = (
     option("--optimizer", "How the points move.", Name(settings.OptimizerName)),
     option("--seed", "The same seed gives the same map.", Number(int, 0)),
     option("--threads", "All cores if not given. The map is the same.", Number(int, 1, 1024)),
+    option(
+        "--scheduler", "Run the jobs on this Dask cluster. Needs the extra `cluster`.", "ADDRESS"
+    ),
     option("--dry-run", "Show what would be done, and stop."),
     option("-q --quiet", "Print only warnings and errors."),
     option("--debug", "Show the traceback of an error."),
     option("-o --output", "The embedding; - is standard output. The suffix sets the format.", FILE),
     option("--format", "The format, where no suffix gives it.", Name(settings.Format)),
-    option("--plot", "The picture: PNG, SVG or PDF.", FILE),
+    option("--plot", "The picture: PNG, SVG, PDF or HTML.", FILE),
     option("--no-plot", "Draw no picture."),
+    option("--compare", "Draw the first two raw columns and PCA beside the map."),
+    option("--animate", "A GIF of the optimisation.", FILE),
+    option("--fidelity", "Add each row's share of neighbours kept, as a column and a panel."),
+    option("--save-model", "An NPZ file with which `tsne transform` places new rows.", FILE),
     option("--report", "JSON with the settings, quality scores and timings.", FILE),
 )
 
 
+def named(names: str) -> list[click.Parameter]:
+    """The options of these fields or whole groups. `columns` is the group."""
+    wanted = names.split()
+    return [each for each in OPTIONS if each.name in wanted or GROUP_OF[each.name or ""] in wanted]
+
+
+def all_but(names: str) -> list[click.Parameter]:
+    return [each for each in OPTIONS if each.name not in names.split()]
+
+
 def settings_from(values: dict[str, Any]) -> Settings:
     def chosen(defaults: Any) -> Any:
-        return replace(defaults, **{name: values[name] for name in vars(defaults)})
+        return replace(
+            defaults, **{name: values[name] for name in vars(defaults) if name in values}
+        )
 
-    return Settings(*map(chosen, DEFAULTS.values()))
+    return Settings(*map(chosen, vars(Settings()).values()))
 
 
 class GroupedCommand(click.Command):
@@ -121,7 +166,7 @@ class GroupedCommand(click.Command):
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
                 groups[HEADINGS[GROUP_OF.get(parameter.name or "", "running")]].append(record)
-        return groups
+        return {heading: records for heading, records in groups.items() if records}
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, records in self.option_groups(ctx).items():

@@ -1,30 +1,68 @@
 """What was read, what was chosen and what was written, in a few lines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
+from tsne_cli.cli.meanings import explain, verdict_on
+from tsne_cli.jobs.output import Output
 from tsne_cli.jobs.report import Report
 from tsne_cli.settings import STANDARD_STREAM
 from tsne_cli.text import counted, printable
 
 HEADING_WIDTH = 11
 MOST_COLUMN_LINES = 12
+MOST_CLASS_LINES = 50
 LONGEST_NAME = 40
 
 
 def print_summary(console: Console, report: Report) -> None:
-    sections = {
-        "Read": _input(report),
-        "Columns": _columns(report),
-        "Prepared": _preparation(report),
+    dry_run = report.settings.running.dry_run
+    ending = (
+        "no map, as this is a dry run" if dry_run else f"in {sum(report.timings.values()):.1f} s"
+    )
+    sections = _input_sections(report) | {
         "t-SNE": _parameters(report),
-        "Quality": _quality(report),
-        "Notes": iter(report.notes),
-        "Wrote": _outputs(report),
+        "Quality": explain(report.quality),
+        "Notes": report.notes,
+        "Wrote": [*output_lines(report.outputs), ending],
     }
+    print_sections(console, sections)
+    is_able = console.color_system and console.encoding.startswith("utf") and console.width >= 30
+    if report.scene and is_able:
+        from tsne_cli.cli.preview import preview
+
+        console.print(*preview(report.scene, HEADING_WIDTH, console.width), sep="\n", no_wrap=True)
+
+
+def print_input(console: Console, report: Report) -> None:
+    print_sections(console, _input_sections(report) | {"Notes": report.notes})
+
+
+def print_scores(console: Console, report: Report) -> None:
+    print_sections(console, {"Quality": explain(report.quality)})
+    if classes := report.quality.get("classes"):
+        meaning = "the share of each class's nearest neighbours that are of that class"
+        print_sections(console, {"Classes": [meaning]})
+        worst = sorted(classes, key=lambda each: each["on_map"] - each["in_data"])[
+            :MOST_CLASS_LINES
+        ]
+        lines = [each | {"verdict": verdict_on(each)} for each in classes if each in worst]
+        headings = {
+            "label": "class",
+            "rows": "rows",
+            "in_data": "in the data",
+            "on_map": "on the map",
+        }
+        print_table(console, headings | {"verdict": ""}, lines)
+        if rest := len(classes) - len(worst):
+            console.print(f"and {rest:,} that the map harms less, which --report lists")
+
+
+def print_sections(console: Console, sections: Mapping[str, Iterable[str]]) -> None:
     room = max(console.width - HEADING_WIDTH, 20)
     for heading, lines in sections.items():
         pieces = [piece for line in lines for piece in Text(printable(line)).wrap(console, room)]
@@ -33,10 +71,50 @@ def print_summary(console: Console, report: Report) -> None:
             console.print(Text.assemble((shown.ljust(HEADING_WIDTH), "bold cyan"), piece))
 
 
+def print_table(console: Console, headings: dict[str, str], lines: list[dict[str, Any]]) -> None:
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False, header_style="bold cyan")
+    for key, heading in headings.items():
+        is_number = any(isinstance(line[key], int | float) for line in lines)
+        # Long headings over short numbers break into two lines, or they would crowd out the names.
+        shown = "\n".join(heading.rsplit(" ", 1)) if is_number and console.is_terminal else heading
+        table.add_column(
+            shown, justify="right" if is_number else "left", overflow="fold", no_wrap=is_number
+        )
+    for line in lines:
+        table.add_row(
+            *(Text(_cell(line[key], key)) for key in headings),
+            style="red" if line.get("error") else None,
+        )
+    for segments in console.render_lines(table, pad=False):
+        text = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        text.rstrip()
+        console.print(text)
+
+
+def _cell(value: object, key: str) -> str:
+    if isinstance(value, float):
+        return f"{value:.{1 if key == 'seconds' else 3}f}"
+    return (
+        "" if value is None else f"{value:,}" if isinstance(value, int) else printable(str(value))
+    )
+
+
+def output_lines(outputs: Mapping[str, Output]) -> Iterator[str]:
+    for kind, output in outputs.items():
+        name = f"the {kind} to standard output" if output.name == STANDARD_STREAM else output.name
+        yield name + (" (replaced the earlier file)" if output.replaces else "")
+
+
+def _input_sections(report: Report) -> dict[str, Iterable[str]]:
+    return {"Read": _input(report), "Columns": _columns(report), "Prepared": _preparation(report)}
+
+
 def _input(report: Report) -> Iterator[str]:
     dataset = report.dataset
     source = "standard input" if report.source == STANDARD_STREAM else report.source
-    sizes = [counted(dataset.rows, "row"), counted(report.features, "feature")]
+    sizes = [counted(dataset.rows, "row"), counted(report.preparation.features, "feature")]
     if dataset.classes is not None:
         sizes.append(counted(dataset.classes, "class", "classes"))
     yield f"{source} ({dataset.description}): {', '.join(sizes)}"
@@ -71,32 +149,31 @@ def _names(runs: list[list[str]]) -> str:
 
 
 def _preparation(report: Report) -> Iterator[str]:
-    yield f"--normalize {report.normalized.method} ({report.normalized.reason})"
-    if report.components:
-        yield f"--pca {report.components} (keeps {report.variance_kept:.1%} of the variance)"
+    done = report.preparation
+    yield f"--normalize {done.normalize} ({done.reason})"
+    if done.components:
+        kept = done.variance_kept
+        reason = done.reason if kept is None else f"keeps {kept:.1%} of the variance"
+        yield f"--pca {done.components} ({reason})"
 
 
 def _parameters(report: Report) -> Iterator[str]:
-    plan = report.plan
-    bandwidth = f"sigma {plan.sigma:g}" if plan.sigma else f"perplexity {plan.perplexity:.4g}"
-    yield (
-        f"{plan.method} method, {bandwidth}, {counted(plan.iterations, plan.optimizer + ' step')}, "
-        f"{plan.init} start, seed {plan.seed}, {counted(report.threads, 'thread')}"
+    if (plan := report.plan) is None:
+        return
+    scales, metric = (
+        "+".join(f"{each:.4g}" for each in plan.perplexities),
+        report.preparation.metric,
     )
-
-
-def _quality(report: Report) -> Iterator[str]:
-    names = "KL", "neighbours kept", "distance correlation"
-    scores = zip(names, report.quality.values(), strict=False)
-    if report.quality:
-        yield ", ".join(f"{name} {score:.3f}" for name, score in scores if score is not None)
-
-
-def _outputs(report: Report) -> Iterator[str]:
-    for kind, output in report.outputs.items():
-        name = f"the {kind} to standard output" if output.name == STANDARD_STREAM else output.name
-        yield name + (" (replaced the earlier file)" if output.replaces else "")
-    if report.settings.running.dry_run:
-        yield "no map, as this is a dry run"
-    else:
-        yield f"in {sum(report.timings.values()):.1f} s"
+    parts = [
+        f"{plan.method} method",
+        f"{metric} metric" * (metric not in ("euclidean", "precomputed")),
+        f"sigma {plan.sigma:g}" if plan.sigma else f"perplexity {scales}",
+        counted(plan.dims, "dimension") * (plan.dims != 2),
+        f"exaggeration {plan.exaggeration:g}" * (plan.exaggeration != 1),
+        f"dof {plan.dof:g}" * (plan.dof != 1),
+        counted(plan.iterations, plan.optimizer + " step"),
+        f"{plan.init} start",
+        f"seed {plan.seed}",
+        counted(report.threads, "thread"),
+    ]
+    yield ", ".join(filter(None, parts))

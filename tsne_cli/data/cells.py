@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tsne_cli.data.table import Array
 from tsne_cli.errors import TsneError
+from tsne_cli.matrices import Array
 from tsne_cli.settings import Reading
 
 MISSING_TEXT = frozenset(

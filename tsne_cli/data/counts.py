@@ -1,15 +1,11 @@
 """Raw counts: equal library sizes, a logarithm, and the genes that vary most."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tsne_cli.data.scaling import without_wild
-from tsne_cli.data.table import Array, Matrix
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from tsne_cli.matrices import AnyMatrix, Array, scale_rows, values_of
 
 MOST_GENES = 2000
 MEAN_BINS = 20
@@ -21,15 +17,14 @@ class CountScaling:
     library_size: float
     genes: Array
 
-    def apply(self, counts: Matrix) -> Matrix:
+    def apply(self, counts: AnyMatrix) -> AnyMatrix:
         factors = _size_factors(counts, self.library_size)
         logged = scale_rows(counts[:, self.genes], factors).astype(np.float32)
-        values = logged if isinstance(logged, np.ndarray) else logged.data
-        np.log1p(values, out=values)
+        np.log1p(values_of(logged), out=values_of(logged))
         return logged
 
 
-def fit_counts(counts: Matrix) -> CountScaling:
+def fit_counts(counts: AnyMatrix) -> CountScaling:
     totals = _totals(counts)
     library_size = float(np.median(without_wild(np.sort(totals[totals > 0]))))
     factors = _size_factors(counts, library_size)
@@ -54,21 +49,10 @@ def _variable_genes(means: Array, variances: Array) -> Array:
     return np.sort(expressed[np.argsort(-dispersion, kind="stable")[:MOST_GENES]])
 
 
-def _totals(counts: Matrix) -> Array:
+def _totals(counts: AnyMatrix) -> Array:
     return np.asarray(counts.sum(axis=1, dtype=np.float64))
 
 
-def _size_factors(counts: Matrix, library_size: float) -> Array:
+def _size_factors(counts: AnyMatrix, library_size: float) -> Array:
     totals = _totals(counts)
     return library_size / np.where(totals > 0, totals, library_size)
-
-
-def scale_rows(matrix: Matrix, factors: Array) -> Matrix:
-    if isinstance(matrix, np.ndarray):
-        return matrix * factors[:, None]
-    return with_values(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
-
-
-def with_values(matrix: "csr_array[Any, tuple[int, int]]", values: Array) -> Matrix:
-    """A sparse matrix with other values in the same places."""
-    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -7,7 +7,8 @@ import numpy as np
 from tsne_cli.data import names
 from tsne_cli.data.dataset import Dataset
 from tsne_cli.data.scaling import deviation, without_gulfs, without_wild
-from tsne_cli.data.table import FEWEST_GENES, Array, dense
+from tsne_cli.data.table import FEWEST_GENES
+from tsne_cli.matrices import Array, dense
 from tsne_cli.sampling import sample_rows
 from tsne_cli.settings import Normalization
 

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsne_cli.data.cells import Notation
-from tsne_cli.data.table import Array, Column, Matrix, Table
+from tsne_cli.data.table import Column, Table
 from tsne_cli.errors import TsneError
+from tsne_cli.matrices import AnyMatrix, Array
 from tsne_cli.settings import Reading
 from tsne_cli.text import counted, listed, quoted
 
@@ -23,7 +24,7 @@ FEWEST_ORDINARY_VALUES = 5
 class Filled:
     """Finite features: the rows that can be placed, of the columns that were not left out."""
 
-    matrix: Matrix
+    matrix: AnyMatrix
     placed: NDArray[np.bool_]
     left_out: list[Column]
     notes: list[str]
@@ -36,7 +37,9 @@ class Features:
     table: Table
     columns: Sequence[Column]
     chosen: NDArray[np.intp] | None
-    matrix: Matrix
+    matrix: AnyMatrix
+    medians: Array | None = None
+    """A model's, which then fill the gaps, so that no row depends on those that come with it."""
 
     def place(self, row: int, column: int) -> str:
         in_file = row if self.chosen is None else self.chosen[row]
@@ -97,7 +100,9 @@ def _fill_dense(features: Features, matrix: Array, reading: Reading) -> Filled:
         raise _missing(features.place(*map(int, np.unravel_index(gaps.argmax(), gaps.shape))))
     measured = ~gaps.all(axis=1)
     kept = 2 * gaps[measured].sum(axis=0) <= measured.sum()
-    if not kept.any():
+    if features.medians is not None:
+        kept[:] = True
+    elif not kept.any():
         kept = ~gaps.all(axis=0)
     gaps = gaps[:, kept]
     placed = gaps.sum(axis=1) < (1 if reading.missing == "drop" else gaps.shape[1])
@@ -109,9 +114,11 @@ def _fill_dense(features: Features, matrix: Array, reading: Reading) -> Filled:
     matrix, gaps = matrix[np.ix_(placed, kept)], gaps[placed]
     for column in np.flatnonzero(gaps.any(axis=0)):
         values, absent = matrix[:, column], gaps[:, column]
-        values[absent] = np.median(values[~absent])
+        known = features.medians
+        values[absent] = np.median(values[~absent]) if known is None else known[column]
     left_out = list(compress(features.columns, ~kept))
-    notes = _notes(int(gaps.sum()), "their column's median", placed, reading)
+    filling = "their column's median" + " in the model" * (features.medians is not None)
+    notes = _notes(int(gaps.sum()), filling, placed, reading)
     if left_out:
         notes.append(f"left out as mostly missing: {listed([c.name for c in left_out])}")
     return Filled(matrix, placed, left_out, notes)

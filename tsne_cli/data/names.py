@@ -40,6 +40,8 @@ ID_NAMES = DOUBTFUL_ID_NAMES | _vocabulary(
 CALENDAR_NAMES = _vocabulary("year yr month day hour minute weekday dayofweek week quarter")
 MOMENT_WORDS = _vocabulary("date datetime timestamp")
 
+MAP_KEY = "X_tsne"
+
 WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W\d_]+")
 UNNAMED = re.compile(r"(?i)Unnamed: \d+(\.\d+)?|\.\.\.1")
 COORDINATE = re.compile(

@@ -1,33 +1,56 @@
 """Putting the features on the scale that distances should be measured in."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
-from tsne_cli.data.counts import COMPONENTS, fit_counts, scale_rows, with_values
+from tsne_cli.data.counts import COMPONENTS, CountScaling, fit_counts
 from tsne_cli.data.dataset import Dataset
 from tsne_cli.data.kinds import Survey, are_counts, choose_method
-from tsne_cli.data.scaling import fit_scaling
-from tsne_cli.data.table import Array, Matrix
+from tsne_cli.data.scaling import Scaling, fit_scaling
 from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.matrices import AnyMatrix, each_value, unit_rows, values_of
 from tsne_cli.memory import require_memory
-from tsne_cli.settings import Normalization, Preparing
+from tsne_cli.settings import ANGULAR_METRICS, Normalization, Preparing
 
 MASS_COFACTOR = 5.0
 FLOW_COFACTOR = 150.0
 
 
 @dataclass(frozen=True, eq=False)
-class Normalized:
-    matrix: Matrix
+class Normalizer:
+    """A method with all that it learned from one table, so that later rows get the same."""
+
     method: Normalization
-    reason: str
     cofactor: float | None = None
+    scaling: Scaling | None = None
+    counts: CountScaling | None = None
+
+    # A cell near the largest float may overflow, and is then clipped.
+    @np.errstate(over="ignore")
+    def apply(self, matrix: AnyMatrix) -> AnyMatrix:
+        if self.method == "log":
+            _refuse_negatives(matrix)
+            return self.counts.apply(matrix) if self.counts else each_value(matrix, np.log1p)
+        if cofactor := self.cofactor:
+            return each_value(matrix, lambda x: np.arcsinh(x / cofactor))
+        if self.scaling:
+            return self.scaling.apply(matrix)
+        return unit_rows(matrix) if self.method == "l2" else matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Normalized:
+    matrix: AnyMatrix
+    normalizer: Normalizer
+    reason: str
     components: int | None = None
     """How many principal components this kind of data wants, if it has a convention."""
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def method(self) -> Normalization:
+        return self.normalizer.method
 
 
 # A cell near the largest float may overflow a fence or a range, which then lies at infinity.
@@ -35,22 +58,20 @@ class Normalized:
 def normalize(dataset: Dataset, preparing: Preparing) -> Normalized:
     matrix = dataset.features
     method, reason = _resolve(dataset, preparing)
-    if method == "none":
-        is_expression = dataset.kind == "counts" and dataset.metric != "precomputed"
-        return Normalized(matrix, method, reason, components=COMPONENTS if is_expression else None)
-    require_memory(3 * _values(matrix).nbytes, "Normalising", "Take fewer rows with --sample.")
-    if method == "log":
-        return _log(dataset, reason)
-    if method == "arcsinh":
-        cofactor = preparing.cofactor or (
-            FLOW_COFACTOR if dataset.kind == "flow" else MASS_COFACTOR
+    if method != "none":
+        require_memory(
+            3 * values_of(matrix).nbytes, "Normalising", "Take fewer rows with --sample."
         )
-        return Normalized(
-            _each(matrix, lambda x: np.arcsinh(x / cofactor)), method, reason, cofactor
+    normalizer = _fit(dataset, method, preparing.cofactor)
+    notes = []
+    if counts := normalizer.counts:
+        notes.append(
+            f"scaled each row to {counts.library_size:,.0f} counts, took logarithms, and kept the "
+            f"{counts.genes.size:,} most variable of {matrix.shape[1]:,} columns"
         )
-    if method == "l2":
-        return Normalized(_unit_rows(matrix), method, reason)
-    return Normalized(_scale_columns(matrix, method), method, reason)
+    is_expression = counts or (method == "none" and dataset.kind == "counts")
+    components = COMPONENTS if is_expression else None
+    return Normalized(normalizer.apply(matrix), normalizer, reason, components, notes)
 
 
 def _resolve(dataset: Dataset, preparing: Preparing) -> tuple[Normalization, str]:
@@ -66,55 +87,31 @@ def _resolve(dataset: Dataset, preparing: Preparing) -> tuple[Normalization, str
                 "Leave it out, or add --metric euclidean to embed the rows as features.",
             )
         return "none", "distances"
-    return choose_method(dataset) if method is None else (method, "as asked")
+    if method is not None:
+        return method, "as asked"
+    method, reason = choose_method(dataset)
+    if method == "standard" and dataset.metric in ANGULAR_METRICS:
+        return "none", f"shifting the columns would change each row's {dataset.metric}"
+    return method, reason
 
 
-def _log(dataset: Dataset, reason: str) -> Normalized:
-    matrix = dataset.features
-    if (lowest := _values(matrix).min(initial=0)) < 0:
+def _fit(dataset: Dataset, method: Normalization, cofactor: float | None) -> Normalizer:
+    if method == "arcsinh":
+        usual = FLOW_COFACTOR if dataset.kind == "flow" else MASS_COFACTOR
+        return Normalizer(method, cofactor or usual)
+    if method in ("standard", "minmax"):
+        return Normalizer(method, scaling=fit_scaling(dataset.features, method))
+    if method == "log":
+        _refuse_negatives(dataset.features)
+        survey = Survey.of(dataset)
+        if survey.spreads.size and (dataset.kind == "counts" or are_counts(dataset, survey)):
+            return Normalizer(method, counts=fit_counts(dataset.features))
+    return Normalizer(method)
+
+
+def _refuse_negatives(matrix: AnyMatrix) -> None:
+    if (lowest := values_of(matrix).min(initial=0)) < 0:
         raise TsneError(
             f"--normalize log needs values from 0 up, and the lowest is {lowest:g}",
             "Try --normalize arcsinh, which takes negative values too.",
         )
-    survey = Survey.of(dataset)
-    if not (survey.spreads.size and (dataset.kind == "counts" or are_counts(dataset, survey))):
-        return Normalized(_each(matrix, np.log1p), "log", reason)
-    scaling = fit_counts(matrix)
-    note = (
-        f"scaled each row to {scaling.library_size:,.0f} counts, took logarithms, and kept the "
-        f"{scaling.genes.size:,} most variable of {matrix.shape[1]:,} columns"
-    )
-    return Normalized(scaling.apply(matrix), "log", reason, components=COMPONENTS, notes=[note])
-
-
-def _scale_columns(matrix: Matrix, method: Literal["standard", "minmax"]) -> Matrix:
-    if isinstance(matrix, np.ndarray):
-        return fit_scaling(matrix, method).apply(matrix)
-    # Shifting would fill in the zeros, and changes no distance.
-    columns = matrix.tocsc()
-    step = max(1, 2**22 // matrix.shape[0])
-    used = np.flatnonzero(np.diff(columns.indptr))
-    scale = np.ones(matrix.shape[1])
-    for start in range(0, used.size, step):
-        band = used[start : start + step]
-        scale[band] = fit_scaling(columns[:, band].toarray(), method).scale
-    return with_values(matrix, matrix.data / scale[matrix.indices])
-
-
-def _unit_rows(matrix: Matrix) -> Matrix:
-    # Dividing by each row's peak first keeps the squares within range.
-    peaks = _each(matrix, np.abs).max(axis=1)
-    peaks = np.ravel(peaks if isinstance(peaks, np.ndarray) else peaks.toarray()).astype(np.float64)
-    matrix = scale_rows(matrix, 1 / np.where(peaks > 0, peaks, 1))
-    lengths = np.sqrt((matrix * matrix).sum(axis=1))
-    return scale_rows(matrix, 1 / np.where(lengths > 0, lengths, 1))
-
-
-def _each(matrix: Matrix, function: Callable[[Array], Array]) -> Matrix:
-    """A function that keeps 0 at 0, applied to every value in double precision."""
-    values = function(_values(matrix).astype(np.float64, copy=False))
-    return values if isinstance(matrix, np.ndarray) else with_values(matrix, values)
-
-
-def _values(matrix: Matrix) -> Array:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.data

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from tsne_cli.data.cells import Notation
-from tsne_cli.data.table import Array, Column
+from tsne_cli.data.table import Column
+from tsne_cli.matrices import Array
 
 MOST_CODES = 50
 ROWS_SAMPLED = 5000

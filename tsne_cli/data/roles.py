@@ -21,7 +21,11 @@ OTHER_LABEL = "another possible label"
 
 
 def assign_roles(
-    table: Table, sidecar: Sequence[Column], chosen: Columns, notation: Notation
+    table: Table,
+    sidecar: Sequence[Column],
+    chosen: Columns,
+    notation: Notation,
+    model_features: Sequence[Column] | None = None,
 ) -> dict[Column, Verdict]:
     """A verdict for each column, of which one at most is the label."""
     if chosen.label is not None and chosen.no_label:
@@ -32,12 +36,17 @@ def assign_roles(
     if len(sidecar) == 1 and not _names_rows(sidecar[0], verdicts[sidecar[0]]):
         verdicts[sidecar[0]] = Verdict("label", "from --labels", 1)
     if chosen.columns is not None:
-        _keep_only(table, verdicts, chosen.columns)
+        wanted = find_columns(table.columns, chosen.columns, "--columns")
+        _keep_only(table, verdicts, wanted, "--columns")
     if chosen.exclude is not None:
         excluded = find_columns(table.columns, chosen.exclude, "--exclude")
         verdicts |= dict.fromkeys(excluded, Verdict("carried", "--exclude"))
     if chosen.id is not None:
         verdicts[find_column(table.columns, chosen.id, "--id")] = Verdict("id", "--id")
+    if model_features is not None:
+        if {label, *(c for c, v in verdicts.items() if v.reason == "--id")} & {*model_features}:
+            raise UsageError("--label and --id cannot take a column that the model needs")
+        _keep_only(table, verdicts, dict.fromkeys(model_features, True), "the model")
     candidates = [column for column, verdict in verdicts.items() if verdict.role == "label"]
     if label is not None:
         verdicts[label] = Verdict("label", "--label")
@@ -85,11 +94,12 @@ def _find_label(table: Table, sidecar: Sequence[Column], typed: str) -> Column:
         return find_column(table.columns, typed, "--label")
 
 
-def _keep_only(table: Table, verdicts: dict[Column, Verdict], typed: str) -> None:
-    wanted = find_columns(table.columns, typed, "--columns")
+def _keep_only(
+    table: Table, verdicts: dict[Column, Verdict], wanted: dict[Column, bool], chooser: str
+) -> None:
     for column, verdict in verdicts.items():
         if column in wanted and column.is_numeric:
-            verdicts[column] = Verdict("feature", "--columns")
+            verdicts[column] = Verdict("feature", chooser)
         elif wanted.get(column):
             cells = column.as_text()
             row = next((row for row, cell in enumerate(cells) if Notation().read(cell) is None), 0)
@@ -100,7 +110,7 @@ def _keep_only(table: Table, verdicts: dict[Column, Verdict], typed: str) -> Non
         elif verdict.role == "feature":
             # The thousands of genes that were not chosen would bury the output.
             is_bulk = column.origin == "matrix" and len(table.columns) > WIDE
-            verdicts[column] = Verdict("ignored" if is_bulk else "carried", "not in --columns")
+            verdicts[column] = Verdict("ignored" if is_bulk else "carried", f"not in {chooser}")
 
 
 def _recodings(

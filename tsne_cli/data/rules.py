@@ -10,7 +10,8 @@ from tsne_cli.data import names
 from tsne_cli.data.cells import Notation
 from tsne_cli.data.dataset import Role
 from tsne_cli.data.profile import MOST_CODES, ROWS_SAMPLED, Profile
-from tsne_cli.data.table import Array, Column, Kind, Table
+from tsne_cli.data.table import Column, Kind, Table
+from tsne_cli.matrices import Array
 from tsne_cli.sampling import sample_rows
 
 MOST_CLASSES = 100

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from tsne_cli.data.table import Array
+from tsne_cli.matrices import AnyMatrix, Array, dense, with_values
 
 TAIL = 0.05
 # A normal column's fences stand 18 standard deviations from its mean.
@@ -30,7 +30,10 @@ class Scaling:
     reach: float
     """The largest magnitude that the fitted data takes after scaling."""
 
-    def apply(self, matrix: Array) -> Array:
+    def apply(self, matrix: AnyMatrix) -> AnyMatrix:
+        if not isinstance(matrix, np.ndarray) and not self.offset.any():
+            return with_values(matrix, matrix.data / self.scale[matrix.indices])
+        matrix = dense(matrix, "Shifting sparse columns", "Use fewer rows, with --sample.")
         scaled = np.empty(matrix.shape, np.float32 if self.reach < FLOAT32_REACH else np.float64)
         step = max(1, CELLS_PER_BAND // matrix.shape[1])
         with np.errstate(over="ignore"):
@@ -40,7 +43,21 @@ class Scaling:
         return scaled
 
 
-def fit_scaling(matrix: Array, method: Literal["standard", "minmax"]) -> Scaling:
+def fit_scaling(matrix: AnyMatrix, method: Literal["standard", "minmax"]) -> Scaling:
+    if isinstance(matrix, np.ndarray):
+        return _fit_dense(matrix, method)
+    columns = matrix.tocsc()
+    step = max(1, 2**22 // matrix.shape[0])
+    used = np.flatnonzero(np.diff(columns.indptr))
+    scale = np.ones(matrix.shape[1])
+    for start in range(0, used.size, step):
+        band = used[start : start + step]
+        scale[band] = _fit_dense(columns[:, band].toarray(), method).scale
+    # Shifting would fill in the zeros, and changes no distance.
+    return Scaling(np.zeros_like(scale), scale, FARTHEST)
+
+
+def _fit_dense(matrix: Array, method: Literal["standard", "minmax"]) -> Scaling:
     offset, scale, reach = np.zeros(matrix.shape[1]), np.ones(matrix.shape[1]), 0.0
     for start in range(0, matrix.shape[1], 16):
         columns = np.array(matrix[:, start : start + 16].T, order="C")

@@ -1,17 +1,21 @@
 """Tables that are not simply rows by features: vectors in cells, genes by cells, distances."""
 
 from dataclasses import replace
+from itertools import combinations_with_replacement
 
 import numpy as np
 
 from tsne_cli.data import names
 from tsne_cli.data.missing import check_readable
 from tsne_cli.data.source import choose_key, other_keys
-from tsne_cli.data.table import Array, Column, Matrix, Table, dense, matrix_table, text_array
+from tsne_cli.data.table import Column, Table, matrix_table, text_array
 from tsne_cli.errors import TsneError
+from tsne_cli.matrices import AnyMatrix, Array, dense
+from tsne_cli.sampling import sample_rows
 from tsne_cli.settings import Settings
 
 SYMMETRY_TOLERANCE = 1e-4
+TILE = 200
 MOST_SHORT_ENTRIES = 4
 # More rows than this are genes or pixels, not variables with roles of their own.
 MOST_NAMED_VARIABLES = 200
@@ -104,13 +108,15 @@ def find_distances(table: Table) -> Table | None:
                 else column
                 for column in table.columns
             ]
-            return replace(table, columns=columns)
+            return replace(table, columns=columns, has_distances=True)
     return None
 
 
-def as_distances(name: str, matrix: Matrix) -> Array:
+def as_distances(table: Table, matrix: AnyMatrix) -> Array:
     """The features, checked as distances. One that is missing is taken from across the diagonal."""
-    fault = _fault(matrix) if isinstance(matrix, np.ndarray) else "it is sparse"
+    name, fault = table.name, None
+    if not (table.has_distances and matrix.shape[1] == table.rows):
+        fault = _fault(matrix) if isinstance(matrix, np.ndarray) else "it is sparse"
     if fault:
         raise TsneError(
             f"{name} is no distance matrix: {fault}",
@@ -131,7 +137,8 @@ def as_distances(name: str, matrix: Matrix) -> Array:
 def _looks_like_distances(matrix: Array) -> bool:
     """Repeated items are 0 apart, but a graph's adjacency matrix is mostly zeros."""
     has_diagonal = not np.isnan(matrix.diagonal()).all()
-    return has_diagonal and not _fault(matrix) and bool(2 * np.count_nonzero(matrix) > matrix.size)
+    some = matrix[sample_rows(len(matrix), 500)]
+    return has_diagonal and bool(2 * np.count_nonzero(some) > some.size) and not _fault(matrix)
 
 
 def _fault(matrix: Array) -> str | None:
@@ -143,10 +150,13 @@ def _fault(matrix: Array) -> str | None:
     tolerance = SYMMETRY_TOLERANCE * edges[np.isfinite(edges)].max(initial=0)
     if (np.abs(matrix.diagonal()) > tolerance).any():
         return "its diagonal is not zero"
-    for start in range(0, rows, 256):
-        band, mirrored = matrix[start : start + 256], matrix[:, start : start + 256].T
-        if (band < -tolerance * SYMMETRY_TOLERANCE).any():
-            return "some values are negative"
-        if ((band > mirrored + tolerance) | (mirrored > band + tolerance)).any():
-            return "it is not symmetric"
+    if np.fmin.reduce(matrix, axis=None) < -tolerance * SYMMETRY_TOLERANCE:
+        return "some values are negative"
+    # In tiles, since reading a whole band across the diagonal misses the cache at every cell.
+    for down, across in combinations_with_replacement(range(0, rows, TILE), 2):
+        tile = matrix[down : down + TILE, across : across + TILE]
+        mirrored = matrix[across : across + TILE, down : down + TILE].T
+        with np.errstate(invalid="ignore"):
+            if (np.abs(tile - mirrored) > tolerance).any():
+                return "it is not symmetric"
     return None

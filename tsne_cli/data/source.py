@@ -26,6 +26,7 @@ DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 ZIP_MAGIC = b"PK\x03\x04"
 WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+MODEL_MARK = "tsne_model_version"
 MOST_LAYERS = 3
 CHUNK = 2**24
 

@@ -2,20 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias
+from typing import BinaryIO, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsne_cli.errors import TsneError
+from tsne_cli.matrices import AnyMatrix, Array, dense
 from tsne_cli.memory import require_memory
 from tsne_cli.settings import Format
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-Array: TypeAlias = NDArray[Any]
-Matrix: TypeAlias = "Array | csr_array[Any, tuple[int, int]]"
 
 Kind = Literal["counts", "flow", "mass", "embedding", "pixels"]
 """What a file says that its numbers are, where it says so."""
@@ -69,6 +64,16 @@ class Column:
         numbers, text = (None if part is None else part[rows] for part in (self.numbers, self.text))
         return replace(self, numbers=numbers, text=text, slot=None, unreadable=())
 
+    def pick(self, rows: NDArray[np.integer]) -> "Column":
+        """As `take`, with an empty cell for each row of -1."""
+        column, absent = self.take(rows), rows < 0
+        if not absent.any():
+            return column
+        text = text_array(column.as_text().tolist())
+        text[absent] = ""
+        numbers = None if column.numbers is None else np.where(absent, np.nan, column.numbers)
+        return replace(column, numbers=numbers, text=text)
+
     def as_text(self) -> Array:
         return numbers_as_text(self.cells) if self.text is None else self.text
 
@@ -78,8 +83,8 @@ class Original:
     """An input that can be written again with the map added."""
 
     format: Format
-    copy: Callable[[BinaryIO, NDArray[np.float32], NDArray[np.intp] | None], None]
-    """Takes the output, the coordinates, and the rows that they belong to, if not all."""
+    copy: Callable[[BinaryIO, NDArray[np.float32], NDArray[np.intp] | None, Sequence[Column]], None]
+    """Takes the output, the coordinates, the rows that they belong to if not all, and findings."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +95,7 @@ class Table:
     description: str
     rows: int
     columns: list[Column]
-    block: "Matrix | None" = None
+    block: "AnyMatrix | None" = None
     """Numeric columns side by side, so that they can become the features without a copy."""
     kind: Kind | None = None
     notes: list[str] = field(default_factory=list)
@@ -99,8 +104,14 @@ class Table:
     line_of: Callable[[int], int] | None = None
     turn: "Callable[[], Table] | None" = None
     """Reads the cells again with rows and columns swapped, so that a row can be the label."""
+    has_distances: bool = False
+    """Whether the `matrix` columns were found to be a square of distances."""
     decimal: str = "."
     original: Original | None = None
+
+    @property
+    def has_header(self) -> bool:
+        return any(column.named for column in self.columns if column.origin in ("table", "matrix"))
 
     def place(self, row: int, column: Column) -> str:
         """Where a cell is, for an error message."""
@@ -129,7 +140,7 @@ class Table:
         assert self.block is not None and column.slot is not None
         return dense(self.block[:, column.slot : column.slot + 1]).ravel()
 
-    def gather(self, columns: Sequence[Column]) -> Matrix:
+    def gather(self, columns: Sequence[Column]) -> AnyMatrix:
         """Numeric columns as one matrix: a view, where they already stand side by side."""
         slots = [column.slot for column in columns if column.slot is not None]
         if self.block is not None and len(slots) == len(columns):
@@ -157,7 +168,7 @@ def check_shape(name: str, rows: int, columns: int, needed: float | None = None)
 def matrix_table(
     name: str,
     description: str,
-    matrix: Matrix,
+    matrix: AnyMatrix,
     *,
     feature_names: Sequence[str] | None = None,
     beside: Sequence[Column] = (),
@@ -192,8 +203,18 @@ def as_floats(values: Array) -> Array:
         return values.astype(np.float32 if narrow else np.float64, copy=False)
 
 
-def dense(matrix: Matrix) -> Array:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+def column_of(name: str, values: Array) -> Column:
+    if values.dtype.kind in "UO":
+        return Column(name, text=values.astype(object))
+    return Column(name, numbers=values)
+
+
+def scattered(values: Array, rows: Array | slice, count: int) -> Array:
+    """The values at these of `count` rows, with NaN or no text at the others."""
+    blank = "" if values.dtype.kind in "UO" else np.nan
+    whole = np.full((count, *values.shape[1:]), blank, values.dtype)
+    whole[rows] = values
+    return whole
 
 
 def text_array(cells: Sequence[str]) -> Array:

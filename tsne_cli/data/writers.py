@@ -41,20 +41,29 @@ def check_format(format: Format, dataset: Dataset) -> None:
 
 
 def write_embedding(
-    stream: BinaryIO, format: Format, dataset: Dataset, coordinates: NDArray[np.float32]
+    stream: BinaryIO,
+    format: Format,
+    dataset: Dataset,
+    coordinates: NDArray[np.float32],
+    findings: Sequence[Column] = (),
 ) -> None:
-    """Write `rows` × dims coordinates, NaN for rows without a place, to a file or a pipe."""
+    """Write `rows` × dims coordinates, NaN for rows without a place, to a file or a pipe.
+
+    `findings` follow them in every format but NPY.
+    """
     check_format(format, dataset)
     coordinates = np.ascontiguousarray(coordinates, dtype=np.float32)
     if format == "npy":
         npy.write_array_header_1_0(stream, npy.header_data_from_array_1_0(coordinates))
         stream.write(coordinates.tobytes())
     elif format in ("csv", "tsv"):
-        _write_text(stream, _columns(dataset, coordinates), "," if format == "csv" else "\t")
+        write_text(
+            stream, output_columns(dataset, coordinates, findings), "," if format == "csv" else "\t"
+        )
     elif format == "parquet":
-        _write_parquet(stream, _columns(dataset, coordinates))
+        _write_parquet(stream, output_columns(dataset, coordinates, findings))
     elif dataset.original is not None:
-        dataset.original.copy(stream, coordinates, dataset.chosen)
+        dataset.original.copy(stream, coordinates, dataset.chosen, findings)
 
 
 def inert(cell: str) -> str:
@@ -62,14 +71,15 @@ def inert(cell: str) -> str:
     return f"'{cell}" if FORMULA.match(cell) and Notation().read(cell) is None else cell
 
 
-def _columns(dataset: Dataset, coordinates: NDArray[np.float32]) -> list[Column]:
+def output_columns(
+    dataset: Dataset, coordinates: NDArray[np.float32], findings: Sequence[Column]
+) -> list[Column]:
     axes = [Column(f"tsne_{axis}", numbers=values) for axis, values in enumerate(coordinates.T, 1)]
-    numbering = [] if dataset.chosen is None else [Column("row", numbers=dataset.chosen + 1)]
-    ours = [column.name for column in numbering + axes]
+    ours = [column.name for column in (*dataset.numbering, *axes, *findings)]
     theirs = [f"input_{c.name}" if c.name in ours else c.name for c in dataset.carried]
     names = unique_names(ours + theirs)[len(ours) :]
     carried = [replace(c, name=name) for c, name in zip(dataset.carried, names, strict=True)]
-    return numbering + carried + axes
+    return [*dataset.numbering, *carried, *axes, *findings]
 
 
 def _batches(columns: Sequence[Column]) -> Iterator[list[Column]]:
@@ -79,21 +89,21 @@ def _batches(columns: Sequence[Column]) -> Iterator[list[Column]]:
         yield [column.take(slice(start, start + step)) for column in columns]
 
 
-def _write_text(stream: BinaryIO, columns: list[Column], delimiter: str) -> None:
+def write_text(stream: BinaryIO, columns: list[Column], delimiter: str) -> None:
     def write(rows: Iterable[Sequence[str]]) -> None:
         stream.write(("\n".join(map(delimiter.join, rows)) + "\n").encode(errors="replace"))
 
-    write([_escaped([column.name for column in columns], delimiter)])
+    write([escaped([column.name for column in columns], delimiter)])
     for batch in _batches(columns):
         cells = [column.as_text().tolist() for column in batch]
         typed = [
-            own if c.text is None else _escaped(own, delimiter)
+            own if c.text is None else escaped(own, delimiter)
             for c, own in zip(batch, cells, strict=True)
         ]
         write(zip(*typed, strict=True))
 
 
-def _escaped(cells: list[str], delimiter: str) -> list[str]:
+def escaped(cells: list[str], delimiter: str) -> list[str]:
     """Inert and quoted. The csv module would leave a lone carriage return to end the line."""
     needs_quotes = re.compile(f'["\r\n{delimiter}]').search
     safe = {cell: inert(cell) for cell in set(cells)}

@@ -40,6 +40,13 @@ def calibrate(distances: Array, perplexity: float) -> Calibration:
     return Calibration(affinities, np.exp(log_precisions) / unit)
 
 
+def mixture(scales: list[Calibration]) -> Array:
+    """The mean p(j|i) over several perplexities."""
+    if len(scales) == 1:
+        return scales[0].affinities
+    return np.asarray(sum(scale.affinities for scale in scales) / len(scales))
+
+
 def _solve(gaps: Array, wanted_entropy: float) -> tuple[Array, Array]:
     """The affinities, and log β."""
     guess, low, high = np.array([[0.7], [-30], [30]], gaps.dtype).repeat(len(gaps), axis=1)

@@ -18,6 +18,9 @@ BLOCK_CELLS = 2**17
 class Conditioned(NamedTuple):
     matrix: Any
     unit: float
+    origin: Array
+    columns: Array | None = None
+    """Those that were kept, if not all."""
 
 
 def condition(data: Any, pool: Pool, centre: bool = True) -> Conditioned:
@@ -44,7 +47,7 @@ def condition(data: Any, pool: Pool, centre: bool = True) -> Conditioned:
         np.clip(scaled, -FURTHEST, FURTHEST, out=matrix[block])
 
     pool.map(convert, slices(rows, max(BLOCK_CELLS // width, 1)))
-    return Conditioned(matrix, unit)
+    return Conditioned(matrix, unit, origin)
 
 
 def _condition_sparse(data: Any, pool: Pool) -> Conditioned:
@@ -53,10 +56,13 @@ def _condition_sparse(data: Any, pool: Pool) -> Conditioned:
 
     if (data[1:] != data[:-1]).nnz == 0:
         raise _all_identical()
-    values, unit = condition(data.data[:, None], pool, centre=False)
+    values, unit, *_ = condition(data.data[:, None], pool, centre=False)
     used = np.flatnonzero(np.bincount(data.indices))
     matrix = csr_array((values.ravel(), data.indices, data.indptr), data.shape)
-    return Conditioned(matrix if len(used) == data.shape[1] else matrix[:, used], unit)
+    origin = np.zeros(data.shape[1])
+    if len(used) == data.shape[1]:
+        return Conditioned(matrix, unit, origin)
+    return Conditioned(matrix[:, used], unit, origin, used)
 
 
 def _all_identical() -> TsneError:
@@ -79,15 +85,12 @@ def shrink_factors(lengths: Array) -> Floats:
     return np.asarray(limit / np.maximum(lengths, limit), np.float32)
 
 
+def tamed(matrix: Array) -> Array:
+    """Centred rows, with the wild ones pulled in."""
+    return matrix * shrink_factors(np.sqrt(squared_lengths(matrix)))[:, None]
+
+
 def squared_lengths(matrix: Any) -> Array:
     if isinstance(matrix, np.ndarray):
         return np.asarray(np.vecdot(matrix, matrix))
     return np.asarray(matrix.power(2).sum(axis=1))
-
-
-def dense(matrix: Any) -> Array:
-    if isinstance(matrix, np.ndarray):
-        return matrix
-    rows, width = matrix.shape
-    require_memory(8 * rows * width, "Sparse data without PCA", "Narrow it, with --pca 50.")
-    return np.asarray(matrix.toarray())

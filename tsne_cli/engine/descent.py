@@ -3,6 +3,7 @@
 import numpy as np
 
 from tsne_cli.engine.arrays import Array, Matrix, slices
+from tsne_cli.engine.conditioning import condition, tamed
 from tsne_cli.engine.objective import Objective
 from tsne_cli.engine.optimizers import LONGEST_MOVE, OPTIMIZERS
 from tsne_cli.engine.plan import Plan
@@ -15,24 +16,33 @@ START_SPREAD = 1e-2
 NOISE = 1e-4
 THINNEST = 1e-3
 MOVED_ROWS = 20_000
+# Runs with the default steps end well under both. Past them, KL is several percent too high.
+SETTLED_GROWTH, SETTLED_MOVE = 1.2e-3, 5e-3
 
 
-def starting_points(space: Space, plan: Plan) -> Matrix:
-    """Noise, which also lets repeated rows part, and by default the principal components."""
-    points = NOISE * np.random.default_rng(plan.seed).standard_normal((space.rows, 2), np.float32)
-    if plan.init == "pca":
-        scores = space.principal_coordinates()
-        points[:, : scores.shape[1]] += scores * (START_SPREAD / max(scores[:, 0].std(), 1e-20))
+def starting_points(space: Space, plan: Plan, layout: Array | None) -> Matrix:
+    """Noise, which lets repeated rows part, over a layout: by default the principal components."""
+    rng = np.random.default_rng(plan.seed)
+    points = NOISE * rng.standard_normal((space.rows, plan.dims), np.float32)
+    if layout is not None:
+        layout = tamed(condition(layout, space.pool).matrix)
+    elif plan.init == "pca":
+        layout = space.principal_coordinates(plan.dims)
+    if layout is not None:
+        spread = max(column.std() for column in layout.T)
+        points[:, : layout.shape[1]] += layout * (START_SPREAD / max(spread, 1e-20))
     return points
 
 
 class Descent:
-    def __init__(self, space: Space, objective: Objective, plan: Plan) -> None:
-        self.points = starting_points(space, plan)[objective.order]
+    def __init__(
+        self, space: Space, objective: Objective, plan: Plan, layout: Array | None = None
+    ) -> None:
+        self.points = np.asfortranarray(starting_points(space, plan, layout)[objective.order])
         self._objective, self._plan, self._pool = objective, plan, space.pool
         self._sampled = sample_rows(space.rows, 512)
         self._optimizers = [
-            (rows, OPTIMIZERS[plan.optimizer](rows.stop - rows.start))
+            (rows, OPTIMIZERS[plan.optimizer](rows.stop - rows.start, plan.dims))
             for rows in slices(space.rows, MOVED_ROWS)
         ]
 
@@ -44,12 +54,12 @@ class Descent:
         def move(block: int) -> Array:
             rows, optimizer = self._optimizers[block]
             with np.errstate(all="ignore"):
-                gradient = forces.gradient(step.exaggeration, rows).view(np.complex64).ravel()
+                gradient = forces.gradient(step.exaggeration, rows)
                 stiffness = 4 * step.exaggeration * forces.stiffness[rows]
                 moves = optimizer.move(gradient, stiffness, step)
-            if np.isnan(moves.view(np.float32).max()):
+            if np.isnan(moves.max()):
                 raise self._diverged()
-            self.points[rows] += moves.view(np.float32).reshape(-1, 2)
+            self.points[rows] += moves
             return moves
 
         self._moves = self._pool.map(move, range(len(self._optimizers)))
@@ -64,13 +74,32 @@ class Descent:
             stretch = np.clip(2 * THINNEST / np.sqrt(np.maximum(variances, 1e-30)), 1, 100)
             self.points[:] = (self.points - centre) @ (axes * stretch @ axes.T)
 
-    def embedding(self) -> Matrix:
-        """The finished map, centred, in the order of the data's rows."""
-        if np.mean(abs(np.hstack(self._moves)) > 0.99 * LONGEST_MOVE) > 0.1:
-            raise self._diverged()
-        embedding = np.empty_like(self.points)
+    def snapshot(self) -> Matrix:
+        """The map as it is now, centred, in the order of the data's rows."""
+        embedding = np.empty(self.points.shape, np.float32)
         embedding[self._objective.order] = self.points - self.points.mean(axis=0, dtype=np.float64)
         return embedding
+
+    def embedding(self) -> Matrix:
+        """The finished map."""
+        if np.mean(np.linalg.norm(np.vstack(self._moves), axis=1) > 0.99 * LONGEST_MOVE) > 0.1:
+            raise self._diverged()
+        return self.snapshot()
+
+    def motion(self) -> tuple[float, float]:
+        """The last step's growth of the map and mean move, as shares of the map's radius."""
+        points = self.points[self._sampled].astype(np.float64)
+        points -= points.mean(axis=0)
+        moves, size = np.vstack(self._moves)[self._sampled], np.square(points).sum() + 1e-300
+        moved = np.linalg.norm(moves, axis=1).mean() / np.sqrt(size / len(points))
+        return float((moves * points).sum() / size), float(moved)
+
+    def warnings(self) -> list[str]:
+        growth, moved = self.motion()
+        if growth < SETTLED_GROWTH and moved < SETTLED_MOVE:
+            return []
+        more = f"-n {max(2 * self._plan.iterations, 250)}"
+        return [f"the map was still moving at the last step, so it is unfinished; try {more}"]
 
     def _diverged(self) -> TsneError:
         return TsneError(

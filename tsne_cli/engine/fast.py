@@ -1,49 +1,56 @@
-"""The fast method: attraction between near neighbours only, and repulsion on a grid."""
+"""The fast method: attraction between near neighbours only, and repulsion from a grid or a tree."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.engine.affinities import calibrate
-from tsne_cli.engine.arrays import Array
+from tsne_cli.engine.affinity_sample import AffinitySample
+from tsne_cli.engine.arrays import Array, Indices
 from tsne_cli.engine.attraction import attract
 from tsne_cli.engine.graph import conditional_graph, symmetrize
+from tsne_cli.engine.grid import MOST_CELLS, bounding_box
+from tsne_cli.engine.nearest import Neighbors
+from tsne_cli.engine.neighbors import Search
 from tsne_cli.engine.objective import Forces
 from tsne_cli.engine.plan import Plan
 from tsne_cli.engine.repulsion import Repulsion
 from tsne_cli.engine.schedule import Step
 from tsne_cli.engine.spaces import Space
+from tsne_cli.engine.tree import TreeRepulsion
 from tsne_cli.sampling import sample_rows
 
-SCORED_ROWS = 10_000
 WATCHED_ROWS = 300
-ROUGH_SPACING, FINEST_SPACING = 1.0, 0.35
 POOR_RECALL = 0.9
 
 
-class AffinitySample(NamedTuple):
-    """Some rows of the unthinned P, from their true neighbours."""
+class Coarseness(NamedTuple):
+    """Of the repulsion: the spacing of a grid, or the angle of a tree."""
 
-    rows: Array
-    neighbors: Array
-    conditional: Array
-    entropy: float
+    rough: float
+    precise: float
+    scored: float
 
-    def kl(self, points: Array, z: float) -> float:
-        """Σ p log(p / q). Each term is symmetric in i and j, so p(j|i) / n can weigh it."""
-        apart = np.square(points[self.rows, None] - points[self.neighbors]).sum(axis=2)
-        stretch = np.vecdot(self.conditional, np.log1p(apart)).mean(dtype=np.float64)
-        return float(stretch + np.log(z) - self.entropy)
+    @staticmethod
+    def suiting(plan: Plan) -> "Coarseness":
+        if plan.dims == 3:
+            return TREE_ANGLES
+        # Maps of any size are about equally wide, so more rows lie closer and need a finer grid.
+        spacings = 1.0, min(max(60 / plan.rows**0.5, 0.35), 0.6), 0.35
+        # Heavier tails come with a sharper peak. Along a line, cells cost next to nothing.
+        scale = min(plan.dof, 1) ** 0.5 * (0.25 if plan.dims == 1 else 1)
+        return Coarseness(*(scale * spacing for spacing in spacings))
+
+
+TREE_ANGLES = Coarseness(1.0, 0.5, 0.35)
 
 
 class FastObjective:
-    def __init__(self, space: Space, plan: Plan, advance: Callable[[int], None]) -> None:
-        assert plan.perplexity is not None
-        self._space, self._pool = space, space.pool
-        self._perplexity, self._k = plan.perplexity, plan.neighbors
-        search = space.search(self._k)
+    def __init__(
+        self, space: Space, plan: Plan, advance: Callable[[int], None], search: Search | None
+    ) -> None:
+        self._pool, self._dims, self._dof = space.pool, plan.dims, plan.dof
+        search = search or space.search(plan.neighbors)
         self.order = search.order
         self.warnings = []
         if search.recall < POOR_RECALL:
@@ -51,47 +58,51 @@ class FastObjective:
                 f"the search found about {search.recall:.0%} of each row's nearest neighbours; "
                 "fewer columns, with --pca, would let it find more"
             )
-        parts, self._bandwidths = conditional_graph(
-            search, self._perplexity, plan.seed, self._pool, advance
-        )
+        self._space, self._sample = space, AffinitySample(plan, self._pool)
+        parts = conditional_graph(search, plan, self._sample, self._pool, advance)
         del search  # It holds a second copy of the data.
         self.tiles = symmetrize(parts, self._pool)
 
-        self._points, self._attraction, self._repulsion = np.empty((3, space.rows, 2), np.float32)
+        # The kernels take two columns or four. A line lies in a plane, and the rest stays zero.
+        shape = 3, space.rows, 4 if plan.dims == 3 else 2
+        self._points, self._attraction, self._repulsion = np.zeros(shape, np.float32)
         self._stiffness = np.empty(space.rows, np.float32)
         self._pulls = [
-            attract.bind(*tiles, self._points, self._attraction, self._stiffness)
+            attract.bind(*tiles, self._points, plan.dof, self._attraction, self._stiffness)
             for tiles in self.tiles
         ]
-        self._repel, self._z = Repulsion(self._pool), 1.0
-        # Maps of any size are about equally wide, so more rows lie closer and need a finer grid.
-        self._precise_spacing = min(max(60 / space.rows**0.5, FINEST_SPACING), 0.6)
+        self._repel = (TreeRepulsion if plan.dims == 3 else Repulsion)(plan.dof, self._pool)
+        self._coarseness, self._z = Coarseness.suiting(plan), 1.0
 
     def forces(self, points: Array, step: Step) -> Forces:
-        self._points[:] = points
+        self._hold(points)
         finish_attraction = self._pool.start(lambda pull: pull(), self._pulls)
-        spacing = self._precise_spacing if step.precise else ROUGH_SPACING
-        self._z = self._repel(self._points, spacing, self._repulsion)
+        coarseness = self._coarseness.precise if step.precise else self._coarseness.rough
+        self._z = self._repel(self._points, coarseness, self._repulsion)
         finish_attraction()
-        return Forces(self._attraction, self._repulsion, self._stiffness, self._z)
+        attraction, repulsion = self._attraction[:, : self._dims], self._repulsion[:, : self._dims]
+        return Forces(attraction, repulsion, self._stiffness, self._z)
+
+    def _hold(self, points: Array) -> None:
+        for axis in range(self._dims):  # At once, NumPy would copy two numbers at a time.
+            self._points[:, axis] = points[:, axis]
 
     def kl(self, points: Array) -> float:
-        z = self._repel(points, FINEST_SPACING, np.empty_like(points))
-        return self._sample(SCORED_ROWS).kl(points, z)
+        self._hold(points)
+        repel, held, coarseness = self._repel, self._points, self._coarseness.scored
+        if self._dims < 3 and np.ptp(bounding_box(held), axis=0).max() > MOST_CELLS * coarseness:
+            # No grid is both this wide and this fine.
+            repel, coarseness = TreeRepulsion(self._dof, self._pool), TREE_ANGLES.scored
+            held = np.hstack([held, np.zeros_like(held)])
+        z = repel(held, coarseness, np.empty_like(held))
+        return self._sample.kl(points, z)
 
     def running_kl(self, points: Array) -> float:
-        return self._watched.kl(points, self._z)
+        return self._sample.kl(points, self._z, WATCHED_ROWS)
 
-    @cached_property
-    def _watched(self) -> AffinitySample:
-        return self._sample(WATCHED_ROWS)
-
-    def _sample(self, count: int) -> AffinitySample:
-        rows = sample_rows(len(self.order), count)
-        found = self._space.neighbors(self.order[rows], self._k)
-        neighbors = np.argsort(self.order)[found.indices]
-        conditional = calibrate(found.distances, self._perplexity).affinities
-        returned = self._bandwidths.affinities(neighbors, found.distances)
-        joint = (conditional + returned) / (2 * len(self.order))
-        entropy = -np.vecdot(conditional, np.log(joint)).mean()
-        return AffinitySample(rows, neighbors, conditional, entropy)
+    def nearest_rows(self, k: int, most_rows: int) -> tuple[Indices, Array]:
+        chosen = sample_rows(len(self._sample.rows), most_rows)
+        rows, (indices, distances) = self.order[self._sample.rows[chosen]], self._sample.found
+        if k > indices.shape[1]:
+            return rows, self._space.neighbors(rows, k).indices
+        return rows, self.order[Neighbors(indices[chosen], distances[chosen]).nearest(k).indices]

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.engine.affinities import calibrate
+from tsne_cli.engine.affinities import calibrate, mixture
+from tsne_cli.engine.affinity_sample import AffinitySample
 from tsne_cli.engine.arrays import Array, Floats, IndexMatrix, Indices, Matrix, Offsets, offsets_of
 from tsne_cli.engine.attraction import Tiles, tile
 from tsne_cli.engine.native import Kernel
 from tsne_cli.engine.nearest import Neighbors
 from tsne_cli.engine.neighbors import Search
+from tsne_cli.engine.plan import Plan
 from tsne_cli.engine.pool import Pool
 
 # A p(j|i) under this / perplexity is kept by chance, at that weight, so the expected force holds.
@@ -37,37 +39,22 @@ class Part(NamedTuple):
         return slice(self.first_row, self.first_row + len(self.offsets) - 1)
 
 
-class Bandwidths(NamedTuple):
-    """Enough about each row to give its unthinned p(j|i) for any squared distance."""
-
-    precision: Array
-    nearest: Array
-    peak: Array
-    radius: Array
-
-    def affinities(self, rows: Array, distances: Array) -> Array:
-        gaps = np.maximum(distances - self.nearest[rows], 0, dtype=np.float64)
-        within = distances <= self.radius[rows] * np.float32(1 + 1e-5)
-        return np.asarray(within * self.peak[rows] * np.exp(-self.precision[rows] * gaps))
-
-
 def conditional_graph(
-    search: Search, perplexity: float, seed: int, pool: Pool, advance: Callable[[int], None]
-) -> tuple[list[Part], Bandwidths]:
-    """The thinned p(j|i) of every row. `advance` hears of the rows as they are done."""
+    search: Search, plan: Plan, sample: AffinitySample, pool: Pool, advance: Callable[[int], None]
+) -> list[Part]:
+    """The thinned p(j|i) of every row. `advance` and `sample` hear of the rows as they are done."""
     rows = len(search.order)
-    bandwidths = np.empty((len(Bandwidths._fields), rows), np.float32)
-    floor = THINNING * min(rows / FULLY_THINNED_ROWS, 1) / perplexity
-    phases = np.random.default_rng(seed).integers(CERTAIN, size=rows)
+    typical = np.prod(plan.perplexities) ** (1 / len(plan.perplexities))
+    floor = float(THINNING * min(rows / FULLY_THINNED_ROWS, 1) / typical)
+    phases = np.random.default_rng(plan.seed).integers(CERTAIN, size=rows)
 
     def thinned(blocks: list[slice]) -> tuple[Array, Indices, Floats]:
         span = slice(blocks[0].start, blocks[-1].stop)
         indices, distances = Neighbors.stack(map(search.neighbors, blocks))
         distances = np.asfortranarray(distances)  # NumPy reduces short rows faster side by side.
-        p, precisions = calibrate(distances, perplexity)
-        nearest, radius = distances.min(axis=1), distances.max(axis=1)
-        bandwidths[:, span] = Bandwidths(precisions, nearest, p.max(axis=1), radius)
-        p = np.ascontiguousarray(p)
+        scales = [calibrate(distances, perplexity) for perplexity in plan.perplexities]
+        p = np.ascontiguousarray(mixture(scales))
+        sample.record(span, Neighbors(indices, distances), scales, p)
         lengths = np.empty(len(p), np.uint32)
         columns, weights = np.empty(p.size, np.uint32), np.empty(p.size, np.float32)
         kept = thin(indices, p, phases[span], floor, lengths, columns, weights)
@@ -75,12 +62,11 @@ def conditional_graph(
         return lengths, columns[:kept], weights[:kept]
 
     def part(blocks: list[slice]) -> Part:
-        batches = _grouped(blocks, CALIBRATED_CELLS // (3 * perplexity))
+        batches = _grouped(blocks, CALIBRATED_CELLS // plan.neighbors)
         lengths, columns, weights = map(np.hstack, zip(*pool.map(thinned, batches), strict=True))
         return Part(blocks[0].start, offsets_of(lengths), columns, weights)
 
-    parts = pool.map(part, _grouped(search.blocks, max(SMALLEST_PART, rows / MOST_PARTS)))
-    return parts, Bandwidths(*bandwidths)
+    return pool.map(part, _grouped(search.blocks, max(SMALLEST_PART, rows / MOST_PARTS)))
 
 
 def symmetrize(parts: list[Part], pool: Pool) -> list[Tiles]:

@@ -1,4 +1,4 @@
-"""Repulsion from one field: with φ(y) = Σⱼ 1 / (1+‖y−yⱼ‖²), the force is −½∇φ and Z = Σφ(yᵢ) − n.
+"""Repulsion from one field: with φ(y) = Σⱼ k(y−yⱼ), the force is −½∇φ and Z = Σφ(yᵢ) − n.
 
 Unit charges are spread on a grid with cubic B-splines, convolved with the kernel by FFT, and read
 back through the splines and their derivatives.
@@ -22,8 +22,8 @@ FFT_SIZES = sorted(odd << shift for odd in (8, 9, 10, 12, 15) for shift in range
 
 
 class Grid:
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+    def __init__(self, dof: float, pool: Pool) -> None:
+        self._dof, self._pool = dof, pool
 
     def repel(self, points: Matrix, box: Matrix, spacing: float, forces: Matrix) -> float:
         """Fill `forces` for the points within `box`, and return Z."""
@@ -37,7 +37,7 @@ class Grid:
         strips = slices(height, math.ceil(height / max(self._pool.threads // 2, 1)))
         self._pool.map(lambda strip: spread(points, frame, strip.start, charges[strip]), strips)
         padded = tuple(2 * next(n for n in FFT_SIZES if n >= size) for size in charges.shape)
-        kernel, baseline = _kernel_spectrum(*padded, spacing)
+        kernel, baseline = _kernel_spectrum(*padded, spacing, self._dof)
         field = self._convolve(charges, kernel)
         blocks = slices(len(points), GATHERED_ROWS)
         self._pool.map(lambda b: gather(points[b], frame, field, forces[b]), blocks)
@@ -89,13 +89,13 @@ def _fit_spacing(wanted: float, extent: float) -> float:
 
 
 @lru_cache(maxsize=4)
-def _kernel_spectrum(height: int, width: int, spacing: float) -> tuple[Array, float]:
+def _kernel_spectrum(height: int, width: int, spacing: float, dof: float) -> tuple[Array, float]:
     """Of the kernel less a baseline, divided by the splines' spectrum for spreading and gathering.
 
     Across a tiny map the kernel is all but 1, and float32 would lose what it varies by.
     """
     y, x = (np.fft.fftfreq(n, 1 / (n * spacing))[: n // 2 + 1] for n in (height, width))
-    quadrant = 1 / (1 + y[:, None] ** 2 + x**2)
+    quadrant = (1 + (y[:, None] ** 2 + x**2) / dof) ** -dof
     baseline = float(quadrant.min())
     # The kernel is even, so its transform is the inverse real one of a quadrant.
     spectrum = np.fft.irfft((quadrant - baseline).astype(np.complex64))[:, : len(x)]

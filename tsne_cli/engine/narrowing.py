@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsne_cli.engine.arrays import Array, Matrix
-from tsne_cli.engine.conditioning import dense, squared_lengths
-from tsne_cli.engine.pca import fit_components
+from tsne_cli.engine.conditioning import squared_lengths
+from tsne_cli.engine.pca import Components, fit_components
 from tsne_cli.engine.pool import Pool
 from tsne_cli.engine.quality import NEIGHBORS
 from tsne_cli.engine.spaces import Coordinates
+from tsne_cli.matrices import dense
 from tsne_cli.sampling import sample_rows
 
 FITTED_ROWS = 16_384
@@ -23,8 +24,7 @@ TESTED_ROWS, CANDIDATES = 200, 60
 
 class Narrowed(NamedTuple):
     matrix: Matrix
-    components: int = 0
-    variance_kept: float | None = None
+    components: Components | None = None
 
 
 def narrow(matrix: Any, components: int | None, pool: Pool) -> Narrowed:
@@ -40,9 +40,7 @@ def narrow(matrix: Any, components: int | None, pool: Pool) -> Narrowed:
     # Sparse rows are too wide to use as they are, so they keep the most components.
     if components is None and isinstance(matrix, np.ndarray):
         return Narrowed(matrix)
-    scores = np.ascontiguousarray(scores[:, :components])
-    share = min(float(fitted.variance_shares[:components].sum()), 1.0)
-    return Narrowed(scores, scores.shape[1], share)
+    return Narrowed(np.ascontiguousarray(scores[:, :components]), fitted.leading(components))
 
 
 def _harmless_width(matrix: Any, scores: Matrix, widths: list[int], pool: Pool) -> int | None:

@@ -8,9 +8,16 @@ import numpy as np
 from tsne_cli.engine.arrays import Array, Indices, Matrix, offsets_of, slices
 from tsne_cli.engine.cells import split_into_cells
 from tsne_cli.engine.conditioning import middle
-from tsne_cli.engine.nearest import Neighbors, nearest, squared_distances
+from tsne_cli.engine.nearest import (
+    Neighbors,
+    as_squared,
+    nearest,
+    nearest_directly,
+    squared_distances,
+)
 from tsne_cli.engine.pool import Pool
 from tsne_cli.sampling import sample_rows
+from tsne_cli.settings import Metric
 
 WANTED_RECALL, ENOUGH_RECALL = 0.99, 0.96
 # The last of the recall doubles the search for little gain, so it is bought only while cheap.
@@ -35,14 +42,16 @@ class Search(Protocol):
     def neighbors(self, block: slice) -> Neighbors: ...
 
 
-def exact_neighbors(matrix: Matrix, rows: Indices, k: int, pool: Pool) -> Neighbors:
+def exact_neighbors(
+    matrix: Matrix, rows: Indices, k: int, pool: Pool, metric: Metric = "euclidean"
+) -> Neighbors:
     """The true k nearest of some rows, nearest first: the best of the best of each stretch."""
     everything = np.arange(len(matrix), dtype=np.uint32)
     stretches = np.array_split(everything, max(len(matrix) // max(8192, 4 * k), 1))
     origin = np.zeros(matrix.shape[1], np.float32)
 
     def search(block: slice) -> Neighbors:
-        parts = pool.map(lambda part: nearest(matrix, rows[block], part, k, origin), stretches)
+        parts = pool.map(lambda s: nearest(matrix, rows[block], s, k, origin, metric), stretches)
         return Neighbors(*map(np.hstack, zip(*parts, strict=True))).nearest_first(k)
 
     return Neighbors.stack(pool.map(search, slices(len(rows), 100)))
@@ -51,10 +60,10 @@ def exact_neighbors(matrix: Matrix, rows: Indices, k: int, pool: Pool) -> Neighb
 class CellSearch:
     """Compares each cell's rows with those of the cells around it, up to a budget of candidates."""
 
-    def __init__(self, matrix: Matrix, k: int, pool: Pool) -> None:
+    def __init__(self, matrix: Matrix, k: int, pool: Pool, metric: Metric = "euclidean") -> None:
         self.order, self._edges = split_into_cells(matrix, pool)
         self.blocks = [slice(*edge) for edge in pairwise(self._edges.tolist())]
-        self._k, self._sizes = k, np.diff(self._edges)
+        self._k, self._metric, self._sizes = k, metric, np.diff(self._edges)
         self._rows = np.arange(len(matrix), dtype=np.uint32)
         self._matrix = np.empty_like(matrix)
         pool.map(
@@ -74,7 +83,35 @@ class CellSearch:
         else:
             cell = int(np.searchsorted(self._edges, block.start))
             candidates, origin = self._candidates(cell), self._centres[cell]
-        return nearest(self._matrix, self._rows[block], candidates, self._k, origin)
+        return nearest(self._matrix, self._rows[block], candidates, self._k, origin, self._metric)
+
+    def neighbors_of_new(self, rows: Matrix, pool: Pool) -> Neighbors:
+        """For rows from outside, each on its own: numbered as in the data, and nearest first."""
+        found = Neighbors.empty(len(rows), self._k)
+
+        def among(matrix: Matrix, candidates: Indices, some: Array, k: int) -> tuple[Array, Array]:
+            outside = np.full(len(some), len(self._rows), np.uint32)
+            return nearest_directly(rows[some], outside, matrix, candidates, k, self._metric)
+
+        def search(cell: int | None, members: Array) -> None:
+            candidates = self._rows if cell is None else self._candidates(cell)
+            for block in slices(len(members), EXACT_BLOCK_ROWS):
+                some = members[block]
+                indices, sums = among(self._matrix, candidates, some, self._k)
+                found.indices[some] = self.order[indices]
+                found.distances[some] = as_squared(sums, self._metric)
+
+        blocks = [np.arange(b.start, b.stop) for b in slices(len(rows), EXACT_BLOCK_ROWS)]
+        if self._budget == len(self._rows):
+            pool.map(lambda block: search(None, block), blocks)
+        else:
+            cells = self._rows[: len(self._centres)]
+            homes = np.hstack(
+                pool.map(lambda b: among(self._centres, cells, b, 1)[0][:, 0], blocks)
+            )
+            members = np.split(np.argsort(homes), np.bincount(homes).cumsum())
+            pool.map(lambda cell: search(cell, members[cell]), np.unique(homes).tolist())
+        return found.take(found.distances.argsort(axis=1, kind="stable"))
 
     def _find_nearby_cells(self, pool: Pool) -> None:
         """For each cell, itself and then the cells whose centres are nearest."""
@@ -90,7 +127,7 @@ class CellSearch:
         rows = len(self._rows)
         probed = sample_rows(rows, PROBED_ROWS)
         # The nearest third hold nearly all of a row's affinity.
-        found = exact_neighbors(self._matrix, probed, max(self._k // 3, 10), pool)
+        found = exact_neighbors(self._matrix, probed, max(self._k // 3, 10), pool, self._metric)
         cell_of = np.repeat(np.arange(len(self._sizes)), self._sizes)
 
         def budgets_needed(probe: int) -> Array:

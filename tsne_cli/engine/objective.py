@@ -2,12 +2,14 @@
 
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from tsne_cli.engine.arrays import Array, Indices
 from tsne_cli.engine.schedule import Step
 
 
 class Forces(NamedTuple):
-    """With k = 1 / (1+‖yᵢ−yⱼ‖²): Σⱼ p k (yᵢ−yⱼ), Σⱼ k² (yᵢ−yⱼ), Σⱼ p k, and Z = Σᵢⱼ k."""
+    """With u = 1 + ‖yᵢ−yⱼ‖²/α and k = u^−α: Σⱼ (yᵢ−yⱼ) p/u, Σⱼ (yᵢ−yⱼ) k/u, Σⱼ p/u, Σᵢⱼ k."""
 
     attraction: Array
     repulsion: Array
@@ -15,7 +17,10 @@ class Forces(NamedTuple):
     z: float
 
     def gradient(self, exaggeration: float = 1, rows: slice = slice(None)) -> Array:
-        return self.attraction[rows] * (4 * exaggeration) - self.repulsion[rows] * (4 / self.z)
+        """In column order, as the optimisers want it."""
+        gradient = np.multiply(self.attraction[rows], 4 * exaggeration, order="F")
+        gradient -= np.multiply(self.repulsion[rows], 4 / self.z, order="F")
+        return np.asarray(gradient)
 
 
 class Objective(Protocol):
@@ -28,6 +33,9 @@ class Objective(Protocol):
 
     def kl(self, points: Array) -> float:
         """KL(P‖Q), to within 1%."""
+
+    def nearest_rows(self, k: int, most_rows: int) -> tuple[Indices, Array]:
+        """All rows of the data or a sample of them, and the k nearest to each, at little cost."""
 
     def running_kl(self, points: Array) -> float:
         """A quick estimate for the map whose forces were last asked for."""

@@ -1,4 +1,4 @@
-"""From a gradient to a move. Each point is one complex number here."""
+"""From a gradient to a move. Arrays are in column order, which NumPy works through fastest."""
 
 import numpy as np
 
@@ -18,42 +18,47 @@ class Momentum:
     A gain for each coordinate would favour the diagonals, and square the outline of the map.
     """
 
-    def __init__(self, rows: int) -> None:
-        self._velocity, self._gains = np.zeros(rows, np.complex64), np.ones(rows, np.float32)
+    def __init__(self, rows: int, dims: int) -> None:
+        self._velocity = np.zeros((rows, dims), np.float32, order="F")
+        self._gains = np.ones(rows, np.float32)
 
     def move(self, gradient: Array, stiffness: Array, step: Step) -> Array:
-        overshot = (gradient.conj() * self._velocity).real > 0
+        overshot = _dot(gradient, self._velocity) > 0
         gains = self._gains + GAIN_GROWTH
         gains += overshot * (self._gains * GAIN_DECAY - gains)
         np.minimum(gains, STABLE_STEP / (step.learning_rate * stiffness), out=gains)
         np.maximum(gains, LEAST_GAIN, out=self._gains)
         self._velocity *= step.momentum
-        self._velocity -= step.learning_rate * self._gains * gradient
+        self._velocity -= (step.learning_rate * self._gains)[:, None] * gradient
         return _shortened(self._velocity)
 
 
 class Adam:
     """Kingma and Ba's Adam, with their decay rates."""
 
-    def __init__(self, rows: int) -> None:
-        self._mean, self._square = np.zeros((2, 2 * rows), np.float32)
+    def __init__(self, rows: int, dims: int) -> None:
+        self._mean = np.zeros((rows, dims), np.float32, order="F")
+        self._square = np.zeros_like(self._mean)
         self._steps = 0
 
     def move(self, gradient: Array, stiffness: Array, step: Step) -> Array:
-        gradient = gradient.view(np.float32)
         self._steps += 1
         self._mean += 0.1 * (gradient - self._mean)
         self._square += 0.001 * (gradient * gradient - self._square)
         rate = step.learning_rate * (1 - 0.999**self._steps) ** 0.5 / (1 - 0.9**self._steps)
         # Gradients shrink with the row count, and the usual 1e-8 would swamp them.
-        moves = -rate * self._mean / (np.sqrt(self._square) + 1e-16)
-        return _shortened(moves.view(np.complex64))
+        return _shortened(-rate * self._mean / (np.sqrt(self._square) + 1e-16))
+
+
+def _dot(one: Array, other: Array) -> Array:
+    return np.asarray(np.add.reduce(one * other, axis=1))
 
 
 def _shortened(moves: Array) -> Array:
-    lengths = abs(moves)
-    far = np.flatnonzero(lengths > LONGEST_MOVE)
-    moves[far] *= LONGEST_MOVE / lengths[far]
+    far = np.flatnonzero(_dot(moves, moves) > LONGEST_MOVE**2)
+    if len(far):
+        precise = moves[far].astype(np.float64)
+        moves[far] = precise * (LONGEST_MOVE / np.sqrt(_dot(precise, precise)))[:, None]
     return moves
 
 

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsne_cli.engine.arrays import Array, Matrix, slices
-from tsne_cli.engine.conditioning import dense, shrink_factors, squared_lengths
+from tsne_cli.engine.conditioning import shrink_factors, squared_lengths
 from tsne_cli.engine.pool import Pool
+from tsne_cli.matrices import dense
 from tsne_cli.memory import require_memory
 from tsne_cli.sampling import sample_rows
 
@@ -18,6 +19,9 @@ class Components(NamedTuple):
     mean: Array
     axes: Matrix
     variance_shares: Array
+
+    def leading(self, count: int | None) -> "Components":
+        return Components(self.mean, self.axes[:, :count], self.variance_shares[:count])
 
     def project(self, matrix: Any, pool: Pool) -> Matrix:
         scores = np.empty((matrix.shape[0], self.axes.shape[1]), np.float32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.memory import require_memory
-from tsne_cli.settings import DEFAULT_PERPLEXITY, Init, Method, OptimizerName, Tsne
+from tsne_cli.settings import DEFAULT_PERPLEXITY, Method, OptimizerName, Tsne
 
 FEWEST_ROWS = 4
 MOST_ROWS_FOR_EXACT = 250
@@ -19,7 +19,7 @@ FAST_BYTES_PER_NEIGHBOR = 12
 class Plan:
     rows: int
     method: Method
-    perplexity: float | None
+    perplexities: tuple[float, ...]
     sigma: float | None
     optimizer: OptimizerName
     iterations: int
@@ -27,44 +27,52 @@ class Plan:
     # An automatic rate is divided by the exaggeration. A typed one holds in every phase.
     rate_follows_exaggeration: bool
     early_exaggeration: float
-    init: Init
+    exaggeration: float
+    dof: float
+    dims: int
+    init: str
     seed: int
     notes: list[str]
 
     @property
     def neighbors(self) -> int:
-        return min(round(3 * (self.perplexity or 0)), self.rows - 1)
+        return min(max(round(3 * max(self.perplexities, default=0)), 1), self.rows - 1)
 
 
 def check_options(options: Tsne) -> None:
     """Refuse what no data could make work."""
     if options.sigma is not None and options.method == "fast":
         raise UsageError("--sigma works with --method exact only", "Drop one of the two.")
-    if options.sigma is not None and options.perplexity is not None:
+    if options.sigma is not None and options.perplexity:
         raise UsageError("--sigma and --perplexity both set the bandwidth", "Drop one of the two.")
 
 
-def make_plan(options: Tsne, rows: int) -> Plan:
+def make_plan(options: Tsne, rows: int, largest: float | None = None) -> Plan:
+    """`largest` allows a typed perplexity above the usual limit."""
     if rows < FEWEST_ROWS:
         raise TsneError(f"Too few rows: t-SNE needs at least {FEWEST_ROWS}, and there are {rows}")
     exact_is_best = options.sigma is not None or rows <= MOST_ROWS_FOR_EXACT
     adam = options.optimizer == "adam"
-    perplexity = _perplexity(options.perplexity, rows) if options.sigma is None else None
+    perplexities = () if options.sigma else _perplexities(options.perplexity, rows, largest)
     notes = []
-    if perplexity and options.perplexity is None and perplexity < DEFAULT_PERPLEXITY:
+    if perplexities and not options.perplexity and perplexities[0] < DEFAULT_PERPLEXITY:
         notes.append(
-            f"the perplexity is lowered to {perplexity:.4g}, the most that {rows} rows allow"
+            f"the perplexity is lowered to {perplexities[0]:.4g}, the most that {rows} rows allow"
         )
+    early = max(EARLY_EXAGGERATION[options.optimizer], options.exaggeration)
     plan = Plan(
         rows=rows,
         method=options.method or ("exact" if exact_is_best else "fast"),
-        perplexity=perplexity,
+        perplexities=perplexities,
         sigma=options.sigma,
         optimizer=options.optimizer,
         iterations=options.iterations or _iterations(options, rows),
         learning_rate=options.learning_rate or (_adam_rate(rows) if adam else 0.8 * rows),
         rate_follows_exaggeration=options.learning_rate is None and not adam,
-        early_exaggeration=options.early_exaggeration or EARLY_EXAGGERATION[options.optimizer],
+        early_exaggeration=options.early_exaggeration or early,
+        exaggeration=options.exaggeration,
+        dof=options.dof,
+        dims=options.dims,
         init=options.init,
         seed=options.seed,
         notes=notes,
@@ -73,14 +81,18 @@ def make_plan(options: Tsne, rows: int) -> Plan:
     return plan
 
 
-def _perplexity(typed: float | None, rows: int) -> float:
-    largest = (rows - 1) / 3
-    if typed is not None and typed > largest:
+def largest_perplexity(rows: int) -> float:
+    return (rows - 1) / 3
+
+
+def _perplexities(typed: tuple[float, ...], rows: int, largest: float | None) -> tuple[float, ...]:
+    largest = largest or largest_perplexity(rows)
+    if typed and max(typed) > largest:
         raise TsneError(
-            f"A perplexity of {typed:g} is too large for {rows:,} rows",
+            f"A perplexity of {max(typed):g} is too large for {rows:,} rows",
             f"The largest that fits is --perplexity {math.floor(largest * 100) / 100:.10g}.",
         )
-    return typed or min(DEFAULT_PERPLEXITY, largest)
+    return typed or (min(DEFAULT_PERPLEXITY, largest_perplexity(rows)),)
 
 
 def _iterations(options: Tsne, rows: int) -> int:

@@ -80,7 +80,9 @@ class Pool:
 
 
 @contextmanager
-def open_pool(threads: int) -> Iterator[Pool]:
+def open_pool(threads: int | None) -> Iterator[Pool]:
+    """With `None`, a thread for each core."""
+    threads = threads or usable_cores()
     # BLAS gives other bits at other thread counts, so it gets one and the pool does the spreading.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(max(threads - 1, 1)) as executor:
         yield Pool(threads, executor)

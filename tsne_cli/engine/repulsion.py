@@ -1,10 +1,10 @@
-"""The push of every point on every other, Σⱼ (yᵢ−yⱼ) / (1+‖yᵢ−yⱼ‖²)², and the normaliser Z."""
+"""The push of every point in a plane on every other, and the normaliser Z."""
 
 import numpy as np
 
 from tsne_cli.engine.arrays import Array, Matrix, slices
 from tsne_cli.engine.grid import Grid, bounding_box
-from tsne_cli.engine.native import Kernel
+from tsne_cli.engine.pairs import repel_pairs
 from tsne_cli.engine.pool import Pool
 from tsne_cli.sampling import sample_rows
 
@@ -16,8 +16,8 @@ PAIRS_PER_TASK = 1_000_000
 class Repulsion:
     """Sums few points pair by pair, and many on a grid."""
 
-    def __init__(self, pool: Pool) -> None:
-        self._pool, self._grid = pool, Grid(pool)
+    def __init__(self, dof: float, pool: Pool) -> None:
+        self._dof, self._pool, self._grid = dof, pool, Grid(dof, pool)
 
     def __call__(self, points: Matrix, spacing: float, forces: Matrix) -> float:
         """Fill `forces` and return Z. A finer `spacing` of the grid is more accurate."""
@@ -39,9 +39,11 @@ class Repulsion:
     def _by_pairs(self, targets: Matrix, sources: Matrix, forces: Matrix) -> float:
         coordinates = np.ascontiguousarray(sources.T)
         blocks = slices(len(targets), max(PAIRS_PER_TASK // len(sources), 1))
-        return sum(
-            self._pool.map(lambda b: repel_pairs(targets[b], coordinates, forces[b]), blocks)
-        )
+
+        def task(block: slice) -> float:
+            return repel_pairs(targets[block], coordinates, self._dof, forces[block])
+
+        return sum(self._pool.map(task, blocks))
 
 
 def _strays(points: Matrix, box: Matrix) -> Array | None:
@@ -54,21 +56,3 @@ def _strays(points: Matrix, box: Matrix) -> Array | None:
         return None
     outside: Array = ((points < low) | (points > high)).any(axis=1)
     return outside if 0 < outside.sum() <= MOST_STRAYS else None
-
-
-@Kernel
-def repel_pairs(targets: Matrix, sources: Matrix, forces: Matrix) -> float:
-    """`sources` holds all the x, then all the y. Returns the sum of the kernel over the pairs."""
-    total = 0.0
-    for target in range(len(targets)):
-        x, y = targets[target, 0], targets[target, 1]
-        force_x = force_y = closeness = np.float32(0)
-        for source in range(sources.shape[1]):
-            dx, dy = x - sources[0, source], y - sources[1, source]
-            kernel = np.float32(1) / (np.float32(1) + dx * dx + dy * dy)
-            closeness += kernel
-            force_x += kernel * kernel * dx
-            force_y += kernel * kernel * dy
-        forces[target, 0], forces[target, 1] = force_x, force_y
-        total += float(closeness)
-    return total

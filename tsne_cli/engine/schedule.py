@@ -29,7 +29,7 @@ def schedule(plan: Plan) -> Iterator[Step]:
     for step in range(plan.iterations):
         done = step / plan.iterations
         held = min(max((EXAGGERATED + RELEASING - done) / RELEASING, 0), 1)
-        exaggeration = plan.early_exaggeration**held
+        exaggeration = plan.early_exaggeration**held * plan.exaggeration ** (1 - held)
         rate = min(plan.learning_rate, LARGEST_RATE)
         if plan.rate_follows_exaggeration:
             rate /= exaggeration

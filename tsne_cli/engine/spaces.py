@@ -1,17 +1,20 @@
 """Where the distances between rows come from: their coordinates, or a matrix of distances."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
 from tsne_cli.engine.arrays import Array, Indices, Matrix, slices
-from tsne_cli.engine.conditioning import middle, shrink_factors, squared_lengths
-from tsne_cli.engine.nearest import Neighbors
+from tsne_cli.engine.conditioning import middle, squared_lengths, tamed
+from tsne_cli.engine.direct import summed_offsets
+from tsne_cli.engine.nearest import Neighbors, as_squared
 from tsne_cli.engine.neighbors import CellSearch, Search, exact_neighbors
 from tsne_cli.engine.pca import fit_components
 from tsne_cli.engine.pool import Pool
 from tsne_cli.sampling import sample_rows
+from tsne_cli.settings import Metric
 
 START_ROWS = 5_000
 PIVOTS = 200
@@ -34,8 +37,12 @@ class Space(ABC):
         """The space of these rows alone."""
 
     @abstractmethod
-    def principal_coordinates(self) -> Matrix:
-        """The flat picture, of up to two columns, that keeps the large distances best."""
+    def principal_coordinates(self, dims: int) -> Matrix:
+        """The picture, of up to `dims` columns, that keeps the large distances best."""
+
+    def sendable(self) -> Callable[[Pool], "Space"]:
+        """Can be pickled, and makes this space again on another pool."""
+        return partial(type(self), self.matrix, self.unit)
 
     def search(self, k: int) -> Search:
         return FullSearch(self, k)
@@ -53,10 +60,24 @@ class Space(ABC):
 
 
 class Coordinates(Space):
+    """For cosine and correlation, the coordinates are those of `angles.py`."""
+
+    def __init__(
+        self, matrix: Matrix, unit: float, pool: Pool, metric: Metric = "euclidean"
+    ) -> None:
+        super().__init__(matrix, unit, pool)
+        self.metric = metric
+
     def squared_distances(self, rows: Indices | slice) -> Array:
+        if self.metric == "manhattan":
+            everything = np.arange(self.rows, dtype=np.uint32)
+            sums = summed_offsets(self.matrix[rows], self.matrix, everything, squares=False)
+            return as_squared(sums.astype(np.float64), self.metric)
         precise, lengths = self._precise
-        distances = lengths[rows, None] - 2 * precise[rows] @ precise.T + lengths
-        return np.asarray(np.maximum(distances, 0, out=distances))
+        sums = -2 * precise[rows] @ precise.T
+        sums += lengths[rows, None]
+        sums += lengths
+        return as_squared(np.maximum(sums, 0, out=sums), self.metric)
 
     @cached_property
     def _precise(self) -> tuple[Array, Array]:
@@ -65,20 +86,22 @@ class Coordinates(Space):
         return precise, squared_lengths(precise)
 
     def among(self, rows: Indices) -> Space:
-        return Coordinates(self.matrix[rows], self.unit, self.pool)
+        return Coordinates(self.matrix[rows], self.unit, self.pool, self.metric)
 
-    def principal_coordinates(self) -> Matrix:
-        components = fit_components(self.matrix, 2, START_ROWS, self.pool)
-        scores = components.project(self.matrix, self.pool)
-        return scores * shrink_factors(np.sqrt(squared_lengths(scores)))[:, None]
+    def principal_coordinates(self, dims: int) -> Matrix:
+        components = fit_components(self.matrix, dims, START_ROWS, self.pool)
+        return tamed(components.project(self.matrix, self.pool))
+
+    def sendable(self) -> Callable[[Pool], Space]:
+        return partial(Coordinates, self.matrix, self.unit, metric=self.metric)
 
     def search(self, k: int) -> Search:
-        return CellSearch(self.matrix, k, self.pool)
+        return CellSearch(self.matrix, k, self.pool, self.metric)
 
     def neighbors(self, rows: Indices, k: int) -> Neighbors:
         if self.rows <= MOST_ROWS_WITHOUT_KERNELS:
             return super().neighbors(rows, k)
-        return exact_neighbors(self.matrix, rows, k, self.pool)
+        return exact_neighbors(self.matrix, rows, k, self.pool, self.metric)
 
 
 class DistanceMatrix(Space):
@@ -88,13 +111,13 @@ class DistanceMatrix(Space):
     def among(self, rows: Indices) -> Space:
         return DistanceMatrix(self.matrix[np.ix_(rows, rows)], self.unit, self.pool)
 
-    def principal_coordinates(self) -> Matrix:
+    def principal_coordinates(self, dims: int) -> Matrix:
         """Classical scaling, from the distances to a few pivots."""
         distances = self.matrix[:, sample_rows(self.rows, PIVOTS)]
         products = np.minimum(distances, 4 * middle(distances[distances > 0], 0.9)) ** 2
         products -= products.mean(axis=0)
         products -= products.mean(axis=1, keepdims=True)
-        scores = Coordinates(products, 1, self.pool).principal_coordinates()
+        scores = Coordinates(products, 1, self.pool).principal_coordinates(dims)
         # These scores grow with the variance along each axis, and coordinates with its root.
         return np.asarray(scores / np.sqrt(scores.std(axis=0) + 1e-30))
 

@@ -3,51 +3,134 @@
 import os
 import stat
 import sys
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path
-from typing import cast, get_args
+from typing import NamedTuple, cast, get_args
 
 from tsne_cli import data
-from tsne_cli.errors import UsageError
+from tsne_cli.errors import UsageError, missing_extra
 from tsne_cli.jobs.output import Output, is_stream, status_of
 from tsne_cli.settings import STANDARD_STREAM, Format, PictureFormat, Settings, Writing
 
-TEXT_FORMATS = ("csv", "tsv", "svg", "json")
+TEXT_FORMATS = ("csv", "tsv", "svg", "html", "json")
+
+
+class Plot(NamedTuple):
+    output: Output
+    format: PictureFormat
+
+    @staticmethod
+    def at(output: Output) -> "Plot":
+        format = format_of(output, get_args(PictureFormat))
+        if format == "html" and not find_spec("plotly"):
+            raise missing_extra("An HTML page", "html")
+        return Plot(output, cast(PictureFormat, format))
 
 
 @dataclass(frozen=True)
 class Destinations:
     embedding: Output
     format: Format
-    plot: Output | None
-    plot_format: PictureFormat
+    plot: Plot | None
+    animation: Output | None
+    model: Output | None
     report: Output | None
 
 
-def choose_destinations(source: str, settings: Settings) -> Destinations:
+def choose_destinations(
+    source: str, settings: Settings, inputs: Iterable[str | Path]
+) -> Destinations:
     writing = settings.writing
-    if writing.no_plot and writing.plot is not None:
-        raise UsageError("--plot and --no-plot contradict each other", "Drop one of the two.")
+    check_writing(writing)
     embedding = Output(_embedding_name(source, writing), "-o")
     plot_name = writing.plot
     if plot_name is None and not writing.no_plot and not embedding.is_stream:
-        path = Path(embedding.name)
-        plot_name = str(path.with_name(f"{path.stem.removesuffix('.tsne')}.tsne.png"))
-    plot = None if plot_name is None else Output(plot_name, "--plot")
+        plot_name = picture_name(Path(embedding.name))
     chosen = Destinations(
         embedding,
-        cast(Format, _format(embedding, get_args(Format), writing.format)),
-        plot,
-        cast(PictureFormat, _format(plot, get_args(PictureFormat)) if plot else "png"),
-        None if writing.report is None else Output(writing.report, "--report"),
+        cast(Format, format_of(embedding, get_args(Format), writing.format)),
+        None if plot_name is None else Plot.at(Output(plot_name, "--plot")),
+        optional_output(writing.animate, "--animate"),
+        optional_output(writing.save_model, "--save-model"),
+        optional_output(writing.report, "--report"),
+    )
+    if writing.compare and not chosen.plot:
+        raise UsageError("--compare draws, and a stream gets no picture", "Name one with --plot.")
+    if writing.fidelity and chosen.format == "npy" and not chosen.plot:
+        raise _nowhere_for_fidelity()
+
+    formats: dict[Output | None, str] = {embedding: chosen.format, chosen.report: "json"}
+    formats |= dict([chosen.plot] if chosen.plot else [])
+    for output, known in ((chosen.animation, "gif"), (chosen.model, "npz")):
+        if output:
+            formats[output] = format_of(output, (known,))
+    if settings.running.dry_run:
+        formats = {
+            o: f for o, f in formats.items() if o and (o is chosen.report or not o.is_stream)
+        }
+    check_outputs(formats, [source, *inputs])
+    return chosen
+
+
+def check_writing(writing: Writing) -> None:
+    for flag, is_typed in (("--plot", writing.plot is not None), ("--compare", writing.compare)):
+        if writing.no_plot and is_typed:
+            raise UsageError(f"{flag} and --no-plot contradict each other", "Drop one of the two.")
+    if writing.fidelity and writing.format == "npy" and writing.no_plot:
+        raise _nowhere_for_fidelity()
+
+
+def _nowhere_for_fidelity() -> UsageError:
+    return UsageError(
+        "--fidelity has nowhere to go: NPY holds coordinates only, and there is no picture",
+        "Write a table, or draw a picture.",
     )
 
-    formats = {embedding: chosen.format, plot: chosen.plot_format, chosen.report: "json"}
+
+def optional_output(name: str | None, flag: str) -> Output | None:
+    return None if name is None else Output(name, flag)
+
+
+def picture_name(embedding: Path, format: str = "png") -> str:
+    stem = embedding.stem if ".tsne." in embedding.name else f"{embedding.stem}.tsne"
+    return str(embedding.with_name(f"{stem}.{format}"))
+
+
+def beside(source: str, ending: str) -> Path:
+    """A name of ours next to an input."""
+    # A source such as `.` has no name to stand beside until it is resolved.
+    path = Path(source).resolve() if Path(source).name in ("", "..") else Path(source)
+    return path.parent / f"{data.output_stem(str(path))}.tsne.{ending}"
+
+
+def _embedding_name(source: str, writing: Writing) -> str:
+    if writing.output is not None:
+        return writing.output
+    return STANDARD_STREAM if is_stream(source) else str(beside(source, writing.format or "csv"))
+
+
+def format_of(output: Output, known: tuple[str, ...], typed: str | None = None) -> str:
+    suffix = Path(output.name).suffix.lower().removeprefix(".")
+    if suffix in known and typed not in (None, suffix):
+        raise UsageError(f"--format {typed} contradicts {output.name}", "Drop --format.")
+    if suffix in known:
+        return suffix
+    if typed or output.is_stream:
+        return typed or known[0]
+    endings = " or .".join(filter(None, [", .".join(known[:-1]), known[-1]]))
+    raise UsageError(
+        f"Cannot tell a format from the name in {output.flag} {output.name}",
+        f"Give a file name that ends in .{endings}.",
+    )
+
+
+def check_outputs(formats: Mapping[Output | None, str], inputs: Iterable[str | Path]) -> None:
+    """That each can be written, and is neither another of them nor an input."""
     outputs = [output for output in formats if output]
-    if settings.running.dry_run:
-        outputs = [output for output in outputs if output is chosen.report or not output.is_stream]
-    _check_apart(outputs, [source, *map(str, data.input_files(source, settings))])
+    _check_apart(outputs, map(str, inputs))
     for output in outputs:
         output.check_writable()
         binary = formats[output] not in TEXT_FORMATS
@@ -56,34 +139,9 @@ def choose_destinations(source: str, settings: Settings) -> Destinations:
                 f"{formats[output].upper()} is binary, and standard output is a terminal",
                 f"Redirect it, or name a file with {output.flag}.",
             )
-    return chosen
 
 
-def _embedding_name(source: str, writing: Writing) -> str:
-    if writing.output is not None:
-        return writing.output
-    if is_stream(source):
-        return STANDARD_STREAM
-    # A source such as `.` has no name to stand beside until it is resolved.
-    path = Path(source).resolve() if Path(source).name in ("", "..") else Path(source)
-    return str(path.parent / f"{data.output_stem(str(path))}.tsne.{writing.format or 'csv'}")
-
-
-def _format(output: Output, known: tuple[str, ...], typed: str | None = None) -> str:
-    suffix = Path(output.name).suffix.lower().removeprefix(".")
-    if suffix in known and typed not in (None, suffix):
-        raise UsageError(f"--format {typed} contradicts {output.name}", "Drop --format.")
-    if suffix in known:
-        return suffix
-    if typed or output.is_stream:
-        return typed or known[0]
-    raise UsageError(
-        f"Cannot tell a format from the name in {output.flag} {output.name}",
-        f"Give a file name that ends in .{', .'.join(known[:-1])} or .{known[-1]}.",
-    )
-
-
-def _check_apart(outputs: list[Output], inputs: list[str]) -> None:
+def _check_apart(outputs: list[Output], inputs: Iterable[str]) -> None:
     for one, other in combinations(outputs, 2):
         same_name = one.path == other.path and one.name != os.devnull
         if same_name or _same_file(one.status, other.status):

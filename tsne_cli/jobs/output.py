@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from tsne_cli.errors import TsneError
+from tsne_cli.jobs.progress import Progress
 from tsne_cli.settings import STANDARD_STREAM
 
 DESCRIPTOR_NAMES = ("/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/*", "/proc/*/fd/*")
@@ -32,6 +33,15 @@ def is_stream(name: str) -> bool:
         return True
     status = status_of(name, 0)
     return status is not None and not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode))
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise TsneError(
+            f"Cannot make the folder {folder}: {error.strerror}", "Choose another place with -o."
+        ) from error
 
 
 class Output:
@@ -56,10 +66,16 @@ class Output:
             with self._temporary() as trial:
                 trial.touch()
 
+    def write(self, content: bytes, progress: Progress | None = None) -> None:
+        with self.open(progress) as stream:
+            stream.write(content)
+
     @contextmanager
-    def open(self) -> Iterator[BinaryIO]:
+    def open(self, progress: Progress | None = None) -> Iterator[BinaryIO]:
         with self._explained():
             if self.is_stream:
+                if progress:
+                    progress.clear()  # It may end on the terminal, where bars would draw over it.
                 target = sys.stdout.fileno() if self.name == STANDARD_STREAM else self.name
                 with open(target, "ab", closefd=target == self.name) as stream:
                     yield stream

@@ -5,7 +5,19 @@ from contextlib import contextmanager
 from time import perf_counter
 from typing import Literal
 
-Stage = Literal["read", "prepare", "compile", "affinities", "optimize", "write", "score", "plot"]
+Stage = Literal[
+    "read",
+    "prepare",
+    "compile",
+    "affinities",
+    "optimize",
+    "place",
+    "fidelity",
+    "write",
+    "score",
+    "plot",
+    "animate",
+]
 
 
 class Progress:
@@ -39,3 +51,19 @@ class Progress:
 
     def clear(self) -> None:
         """Leave the terminal to other output, until the next stage begins."""
+
+
+class Overview:
+    """Hears of many jobs, each under its name, and shows nothing."""
+
+    def begin(self, title: str, jobs: int) -> None:
+        pass
+
+    def update(self, name: str, stage: Stage | None = None, share: float | None = None) -> None:
+        """A job has started or moved on. `share` is how much of the stage is done."""
+
+    def finish(self, name: str, error: str | None) -> None:
+        pass
+
+    def clear(self) -> None:
+        """Leave the terminal to other output."""

@@ -1,23 +1,31 @@
-"""From labels to colours."""
+"""From labels or measurements to colours."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tsne_cli.matrices import Array
 from tsne_cli.text import printable
 
 # Okabe and Ito's colours, without the yellow that fades on white. Each later one is the furthest
-# from all before it, in OKLab, under normal vision and simulated protan, deutan and tritan vision.
+# from all before it, in OKLab: up to the twentieth under simulated protan, deutan and tritan vision
+# too.
 COLORS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#770044"),
     *("#332299", "#665500", "#77ee77", "#9977ff", "#aa3377", "#99bb77", "#6633bb", "#006655"),
-    *("#eebbff", "#663377", "#bb1133", "#663311"),
+    *("#eebbff", "#663377", "#bb1133", "#663311", "#ff3366", "#998800", "#bb33cc", "#00bb00"),
+    *("#3366ff", "#ff9999", "#00dddd", "#996655", "#ff77ff", "#8866aa"),
 )
 GREY = "#c4c4c4"
-MOST_NUMERIC_CLASSES = 50
+# Eight even steps along viridis, by van der Walt and Smith. The summary cannot wait for matplotlib.
+VIRIDIS = ("#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#fde725")
+SHADES = 32
+MOST_WHOLE_CODES, MOST_FRACTIONAL_CODES = 50, 20
 LONGEST_LABEL = 36
+NO_ROWS = np.empty(0, np.intp)
 
 
 class Group(NamedTuple):
@@ -26,36 +34,123 @@ class Group(NamedTuple):
     rows: NDArray[np.intp]
 
 
-def groups_of(labels: NDArray[np.str_]) -> list[Group]:
-    """The classes in natural order. When colours run out, the rarest share grey."""
-    names, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    commonest = [code for code in np.argsort(-counts, kind="stable") if names[code]]
-    colored = sorted(commonest[: len(COLORS)], key=lambda code: _natural(str(names[code])))
-    groups = [
-        Group(printable(str(names[code]), LONGEST_LABEL), color, np.flatnonzero(codes == code))
-        for code, color in zip(colored, COLORS, strict=False)
+class Coloring(NamedTuple):
+    """Named groups get a legend, and a `scale` gets a colour bar."""
+
+    title: str
+    groups: list[Group]
+    scale: tuple[float, float] | None = None
+    rare: tuple[Group, ...] = ()
+    """The classes that share grey."""
+
+    @property
+    def is_legend(self) -> bool:
+        return self.scale is None and any(group.name for group in self.groups)
+
+    def codes(self, rows: int) -> NDArray[np.uint8]:
+        """Each row's place in `groups`."""
+        codes = np.zeros(rows, np.uint8)
+        for code, group in enumerate(self.groups):
+            codes[group.rows] = code
+        return codes
+
+    def among(self, rows: Array, count: int) -> "Coloring":
+        """For some of `count` rows, in the same colours."""
+        codes = self.codes(count)[rows]
+        groups = [g._replace(rows=np.flatnonzero(codes == c)) for c, g in enumerate(self.groups)]
+        return Coloring(self.title, groups, self.scale)
+
+
+def plain(rows: int) -> Coloring:
+    return Coloring("", [Group("", COLORS[0], np.arange(rows))])
+
+
+def coloring_of(title: str, values: Array, colors: Mapping[str, str] | None = None) -> Coloring:
+    """Text may name classes or spell numbers. `colors` fixes the colours of classes."""
+    title = printable(title, LONGEST_LABEL)
+    if values.dtype.kind == "f":
+        return _shaded(title, values)
+    classes = classes_of(values)
+    if (numbers := as_measurements(list(classes))) is not None:
+        measured = np.empty(len(values))
+        for number, rows in zip(numbers, classes.values(), strict=True):
+            measured[rows] = number
+        return _shaded(title, measured)
+    unlabelled = classes.pop("", NO_ROWS)
+    if colors is None:
+        colors = dict(
+            zip(colored_classes({n: len(r) for n, r in classes.items()}), COLORS, strict=False)
+        )
+    named = [
+        Group(printable(name, LONGEST_LABEL), colors.get(name, GREY), classes[name])
+        for name in sorted(classes, key=natural)
     ]
-    if rare := commonest[len(COLORS) :]:
-        groups.append(Group(f"{len(rare):,} more", GREY, np.flatnonzero(np.isin(codes, rare))))
-    if not names[0]:
-        groups.append(Group("no label", GREY, np.flatnonzero(codes == 0)))
-    return groups
+    groups = [group for group in named if group.color != GREY]
+    rare = tuple(group for group in named if group.color == GREY)
+    if rare:
+        name = rare[0].name if len(rare) == 1 else f"{len(rare):,} more classes"
+        groups.append(Group(name, GREY, np.concatenate([group.rows for group in rare])))
+    if len(unlabelled):
+        groups.append(Group("no label", GREY, unlabelled))
+    return Coloring(title, groups, rare=rare)
 
 
-def as_measurement(labels: NDArray[np.str_]) -> NDArray[np.float64] | None:
-    """The labels as numbers, if they measure something instead of naming classes."""
-    names, codes = np.unique(labels, return_inverse=True)
+def classes_of(labels: Array) -> dict[str, NDArray[np.intp]]:
+    """The rows of each distinct label."""
+    cells = labels.tolist()
+    places = {name: place for place, name in enumerate(dict.fromkeys(cells))}
+    codes = np.fromiter(map(places.__getitem__, cells), np.min_scalar_type(len(places)), len(cells))
+    rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
+    return dict(zip(places, rows, strict=False))
+
+
+def colored_classes(counts: Mapping[str, int]) -> list[str]:
+    """The commonest classes, as many as there are colours, in natural order."""
+    commonest = sorted(counts, key=lambda name: (-counts[name], name))[: len(COLORS)]
+    return sorted(commonest, key=natural)
+
+
+def as_measurements(names: list[str]) -> Array | None:
+    """Distinct labels as numbers, if they measure something instead of naming classes."""
     try:
         values = np.array([float(name.replace(",", ".") or "nan") for name in names])
     except ValueError:
         return None
     known = values[np.isfinite(values)]
-    most_classes = len(COLORS) if (known % 1).any() else MOST_NUMERIC_CLASSES
-    return values[codes] if len(known) > most_classes else None
+    most_classes = MOST_FRACTIONAL_CODES if (known % 1).any() else MOST_WHOLE_CODES
+    return values if len(known) > most_classes else None
 
 
-def _natural(name: str) -> tuple[float, list[str | float]]:
+def natural(name: str) -> tuple[float, list[str | float], str]:
     """Numbers by value, and `type 2` before `type 10`."""
     value = float(name) if re.fullmatch(r"[-+]?\d+(\.\d+)?", name) else np.inf
     pieces = re.split(r"(\d+)", name.casefold())
-    return value, [float(piece) if odd % 2 else piece for odd, piece in enumerate(pieces)]
+    return value, [float(piece) if odd % 2 else piece for odd, piece in enumerate(pieces)], name
+
+
+def rgb(color: str) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(color[1:]))
+
+
+def shades() -> list[str]:
+    steps = np.linspace(0, len(VIRIDIS) - 1, SHADES)
+    channels = [
+        np.interp(steps, range(len(VIRIDIS)), c) for c in zip(*map(rgb, VIRIDIS), strict=True)
+    ]
+    return ["#" + bytes(map(round, shade)).hex() for shade in zip(*channels, strict=True)]
+
+
+def _shaded(title: str, values: Array) -> Coloring:
+    """The scale leaves out the extremes, which would flatten it. Shares keep their 0 to 1."""
+    known = np.isfinite(values)
+    distinct = np.unique(values[known]) if known.any() else np.zeros(1)
+    low, high = map(float, np.quantile(distinct, [0.01, 0.99], method="nearest"))
+    if low >= 0 and 0.5 < distinct[-1] <= 1:
+        low, high = 0, 1
+    high = high if high > low else low + max(abs(low), 1)
+    shade_of = np.clip(np.floor((values - low) / (high - low) * SHADES), 0, SHADES - 1)
+    groups = [
+        Group("", color, np.flatnonzero(known & (shade_of == s)))
+        for s, color in enumerate(shades())
+    ]
+    return Coloring(title, [Group("", GREY, np.flatnonzero(~known)), *groups], (low, high))

@@ -4,25 +4,25 @@ import math
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
 from tsne_cli.data import names
-from tsne_cli.data.source import Source, choose_key, other_keys
-from tsne_cli.data.table import (
-    Array,
-    Column,
-    Kind,
-    Matrix,
-    Origin,
-    Table,
-    as_floats,
-    check_shape,
-    matrix_table,
+from tsne_cli.data.source import (
+    MODEL_MARK,
+    ZIP_MAGIC,
+    Source,
+    choose_key,
+    naming_damage,
+    open_source,
+    other_keys,
 )
+from tsne_cli.data.table import Column, Kind, Origin, Table, as_floats, check_shape, matrix_table
 from tsne_cli.errors import TsneError
+from tsne_cli.matrices import AnyMatrix, Array
 from tsne_cli.settings import Settings
 
 NUMERIC_KINDS = "biufc"
@@ -52,17 +52,35 @@ def read_npz(source: Source, settings: Settings) -> Table:
             with archive.open(f"{key}.npy") as member:
                 return _read_header(member)
 
-        def array(key: str) -> Array:
-            with archive.open(entry := archive.getinfo(f"{key}.npy")) as member:
-                return _read_array(source.name, member, entry.file_size)
-
+        array = partial(_read_member, source, archive)
         keys = [member.removesuffix(".npy") for member in source.members()]
         headers = {key: header(key) for key in keys}
+        if MODEL_MARK in headers:
+            raise TsneError(f"{source.name} is a model, not data", "Use it with tsne transform.")
         if {"format", "shape", "data"} <= headers.keys():
             return _read_sparse(source, {key: array(key) for key in keys})
         if not keys:
             raise TsneError(f"{source.name} is an empty archive")
         return bundle_table(source.name, "NPZ", headers, array, settings.reading.key)
+
+
+def read_arrays(path: str, format_name: str) -> dict[str, Array]:
+    """Every array of an NPZ file, and none of any other file."""
+    source = open_source(path)
+    if not source.head().startswith(ZIP_MAGIC):
+        return {}
+    with (
+        naming_damage(path, format_name),
+        source.open() as stream,
+        zipfile.ZipFile(stream) as archive,
+    ):
+        keys = [member[:-4] for member in source.members() if member.endswith(".npy")]
+        return {key: _read_member(source, archive, key) for key in keys}
+
+
+def _read_member(source: Source, archive: zipfile.ZipFile, key: str) -> Array:
+    with archive.open(entry := archive.getinfo(f"{key}.npy")) as member:
+        return _read_array(source.name, member, entry.file_size)
 
 
 def bundle_table(
@@ -124,7 +142,7 @@ def array_column(name: str, values: Array, origin: Origin = "table") -> Column:
     return Column(name, origin, text=values if values.dtype.hasobject else values.astype(str))
 
 
-def as_csr(name: str, matrix: Any) -> Matrix:
+def as_csr(name: str, matrix: Any) -> AnyMatrix:
     """Any of scipy's sparse matrices as CSR floats, with its indices checked."""
     from scipy.sparse import csr_array
 

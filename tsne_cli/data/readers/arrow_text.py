@@ -14,7 +14,8 @@ from tsne_cli.data.cells import MISSING_TEXT
 from tsne_cli.data.readers.dialect import SPACES, Dialect, lines_of
 from tsne_cli.data.readers.grid import Body, Grid
 from tsne_cli.data.readers.layout import COMMENT_MARKS
-from tsne_cli.data.table import Array, check_shape, text_array
+from tsne_cli.data.table import check_shape, text_array
+from tsne_cli.matrices import Array
 
 SMALL_WHOLE = re.compile(r"-?\d{0,4}")
 WIDE = 100

@@ -8,16 +8,9 @@ import pyarrow as pa
 from pyarrow import compute, parquet
 
 from tsne_cli.data.source import Source
-from tsne_cli.data.table import (
-    Array,
-    Column,
-    Table,
-    as_floats,
-    check_shape,
-    text_array,
-    unique_names,
-)
+from tsne_cli.data.table import Column, Table, as_floats, check_shape, text_array, unique_names
 from tsne_cli.errors import TsneError
+from tsne_cli.matrices import Array
 from tsne_cli.settings import Settings
 
 

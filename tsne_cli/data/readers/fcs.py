@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from array import array
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO
@@ -14,8 +15,9 @@ from numpy.typing import NDArray
 
 from tsne_cli.data import names
 from tsne_cli.data.source import Source
-from tsne_cli.data.table import Array, Column, Original, Table, check_shape, unique_names
+from tsne_cli.data.table import Column, Original, Table, check_shape, unique_names
 from tsne_cli.errors import TsneError
+from tsne_cli.matrices import Array
 from tsne_cli.settings import Settings
 
 SPILLOVER_KEYWORDS = ("spillover", "spill")
@@ -99,11 +101,15 @@ def _copy_with_map(
     stream: BinaryIO,
     coordinates: NDArray[np.float32],
     chosen: NDArray[np.intp] | None,
+    findings: Sequence[Column],
 ) -> None:
-    """The uncompensated events and their keywords, with a channel for each axis."""
+    """The uncompensated events and their keywords, with a channel for each added number."""
     flow = _open(source)
     events = _linear_events(flow)[slice(None) if chosen is None else chosen]
     axes = [f"tsne_{axis + 1}" for axis in range(coordinates.shape[1])]
+    numeric = [column for column in findings if column.numbers is not None]
+    axes += [f"tsne_{column.name}" for column in numeric]
+    coordinates = np.column_stack([coordinates, *(column.cells for column in numeric)])
     detectors = [f"input_{name}" if name in axes else name for name in flow.pnn_labels]
     keywords = {k: v for k, v in flow.text.items() if v and not re.fullmatch(r"p\d+e|datatype", k)}
     for number, channel in flow.channels.items():

@@ -11,8 +11,9 @@ from tsne_cli.data import names
 from tsne_cli.data.cells import Notation, guess_decimal
 from tsne_cli.data.readers.dialect import Row
 from tsne_cli.data.readers.layout import Layout, find_layout, is_marked, is_prose
-from tsne_cli.data.table import Array, Column, Table, check_shape, text_array, unique_names
+from tsne_cli.data.table import Column, Table, check_shape, text_array, unique_names
 from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.matrices import Array
 from tsne_cli.settings import Reading
 from tsne_cli.text import counted
 

@@ -5,6 +5,7 @@ h5py reads just the matrix that is wanted, where anndata would load the whole fi
 
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO
@@ -19,21 +20,19 @@ from tsne_cli.data.readers.market import GENE_EXPRESSION, cells_table
 from tsne_cli.data.source import Source, choose_key, other_keys
 from tsne_cli.data.table import (
     FEWEST_GENES,
-    Array,
     Column,
     Kind,
-    Matrix,
     Original,
     Table,
     as_floats,
     check_shape,
     matrix_table,
+    scattered,
     text_array,
 )
 from tsne_cli.errors import TsneError
+from tsne_cli.matrices import AnyMatrix, Array
 from tsne_cli.settings import Settings
-
-MAP_KEY = "X_tsne"
 
 
 def read_hdf5(source: Source, settings: Settings) -> Table:
@@ -131,14 +130,14 @@ def _is_matrix(node: Any) -> bool:
     return bool(node.ndim == 2) if isinstance(node, h5py.Dataset) else "indptr" in node
 
 
-def _matrix(name: str, node: Any) -> Matrix:
+def _matrix(name: str, node: Any) -> AnyMatrix:
     if isinstance(node, h5py.Dataset):
         return as_floats(_array(name, node))
     layout = node.attrs.get("encoding-type") or node.attrs["h5sparse_format"]
     return _sparse(name, node, layout, node.attrs.get("shape", node.attrs.get("h5sparse_shape")))
 
 
-def _sparse(name: str, group: Any, layout: str, shape: Array) -> Matrix:
+def _sparse(name: str, group: Any, layout: str, shape: Array) -> AnyMatrix:
     from scipy.sparse import csc_array, csr_array
 
     rows, columns = shape.tolist()
@@ -168,19 +167,33 @@ def _copy_with_map(
     stream: BinaryIO,
     coordinates: NDArray[np.float32],
     chosen: NDArray[np.intp] | None,
+    findings: Sequence[Column],
 ) -> None:
     """The whole file with obsm["X_tsne"] set; cells that were not chosen get NaN."""
     with source.open() as original, tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(original, copy)
         with h5py.File(copy, "r+") as file:
             cells = len(_column(source.name, file["obs"], file["obs"].attrs["_index"]).cells)
-            whole = np.full((cells, coordinates.shape[1]), np.nan, np.float32)
-            whole[slice(None) if chosen is None else chosen] = coordinates
+
+            def on_every_cell(values: Array) -> Array:
+                return scattered(values, slice(None) if chosen is None else chosen, cells)
+
             obsm = file.require_group("obsm")
             obsm.attrs.update({"encoding-type": "dict", "encoding-version": "0.1.0"})
-            if MAP_KEY in obsm:
-                del obsm[MAP_KEY]
-            added = obsm.create_dataset(MAP_KEY, data=whole, track_times=False)
-            added.attrs.update({"encoding-type": "array", "encoding-version": "0.2.0"})
+            _put(obsm, names.MAP_KEY, on_every_cell(coordinates))
+            for column in findings:
+                key, order = f"tsne_{column.name}", list(file["obs"].attrs["column-order"])
+                _put(file["obs"], key, on_every_cell(column.cells))
+                file["obs"].attrs["column-order"] = list(dict.fromkeys([*order, key]))
         copy.seek(0)
         shutil.copyfileobj(copy, stream)
+
+
+def _put(group: Any, key: str, values: Array) -> None:
+    if key in group:
+        del group[key]
+    kind, dtype = (
+        ("string-array", h5py.string_dtype()) if values.dtype == object else ("array", None)
+    )
+    added = group.create_dataset(key, data=values, dtype=dtype, track_times=False)
+    added.attrs.update({"encoding-type": kind, "encoding-version": "0.2.0"})

@@ -10,16 +10,9 @@ import numpy as np
 from tsne_cli.data.readers.arrays import as_csr
 from tsne_cli.data.readers.dialect import as_utf8
 from tsne_cli.data.source import Source, choose_key, naming_damage, open_source, other_keys
-from tsne_cli.data.table import (
-    Column,
-    Matrix,
-    Table,
-    as_floats,
-    check_shape,
-    matrix_table,
-    text_array,
-)
+from tsne_cli.data.table import Column, Table, as_floats, check_shape, matrix_table, text_array
 from tsne_cli.errors import TsneError
+from tsne_cli.matrices import AnyMatrix
 from tsne_cli.settings import Settings
 
 PARTS = {
@@ -69,7 +62,7 @@ def read_matrix_market(source: Source, settings: Settings) -> Table:
 def cells_table(
     name: str,
     description: str,
-    counts: Matrix,
+    counts: AnyMatrix,
     barcodes: Sequence[str],
     genes: Sequence[str],
     types: Sequence[str],
@@ -111,7 +104,7 @@ def _read_lines(path: Path, settings: Settings) -> list[list[str]]:
     return [line.split("\t") for line in text.splitlines() if line]
 
 
-def _read_matrix(source: Source, transpose: bool) -> Matrix:
+def _read_matrix(source: Source, transpose: bool) -> AnyMatrix:
     from scipy.io import mminfo, mmread
 
     content = source.read()

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from tsne_cli.data.cells import Notation
-from tsne_cli.data.table import Array, Column, Table, check_shape
+from tsne_cli.data.table import Column, Table, check_shape
 from tsne_cli.errors import TsneError
+from tsne_cli.matrices import Array
 from tsne_cli.sampling import sample_rows
 from tsne_cli.settings import Reading
 from tsne_cli.text import quoted

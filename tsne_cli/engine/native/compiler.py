@@ -1,5 +1,6 @@
 """From a kernel's Python to LLVM code with one C entry point. The only module that uses numba."""
 
+from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -13,12 +14,13 @@ define_lanes()
 
 # Inlining shows LLVM that no array is reference-counted, so it drops all calls to numba's runtime.
 OPTIONS = {"fastmath": True, "error_model": "numpy", "forceinline": True}
+_register = cache(register_jitable(**OPTIONS))
 
 
 def compile_kernel(kernel: Kernel[..., Any], machine: Any) -> Any:
     """An LLVM module that exports one function, named as the kernel is."""
-    while HELPERS:
-        register_jitable(**OPTIONS)(HELPERS.pop())
+    for function in HELPERS:
+        _register(function)
     entry = _c_entry(kernel)
     module = llvm.parse_assembly(entry.inspect_llvm())
     for function in module.functions:
@@ -46,7 +48,7 @@ def _c_entry(kernel: Kernel[..., Any]) -> Any:
         words += [name, *shape]
         types += [numba.types.CPointer(element) if rank else element] + [numba.int64] * rank
         arguments.append(f"carray({name}, ({', '.join(shape)},))" if rank else name)
-    scope = {"kernel": register_jitable(**OPTIONS)(kernel.function), "carray": numba.carray}
+    scope = {"kernel": _register(kernel.function), "carray": numba.carray}
     entry = eval(f"lambda {', '.join(words)}: kernel({', '.join(arguments)})", scope)
     result = getattr(numba, kernel.result.dtype) if kernel.result else numba.void
     return numba.cfunc(result(*types), **OPTIONS)(entry)

@@ -9,9 +9,9 @@ from typing import Any
 from tsne_cli.engine.native.kernel import KERNELS, Kernel
 
 FROM_THE_OTHER_END = """
-import tsne_cli.engine.fast
-from tsne_cli.engine.native import KERNELS
-for kernel in reversed(KERNELS):
+import tsne_cli.engine.fast, tsne_cli.engine.quality
+from tsne_cli.engine.native.first_run import uncompiled_kernels
+for kernel in reversed(uncompiled_kernels()):
     kernel.load()
 """
 
@@ -19,7 +19,8 @@ for kernel in reversed(KERNELS):
 def uncompiled_kernels() -> list[Kernel[..., Any]]:
     from tsne_cli.engine.native.store import is_stored
 
-    return [kernel for kernel in KERNELS if not (kernel.is_loaded or is_stored(kernel))]
+    common = [kernel for kernel in KERNELS if kernel.is_common]
+    return [kernel for kernel in common if not (kernel.is_loaded or is_stored(kernel))]
 
 
 def compile_kernels(

@@ -37,21 +37,30 @@ class Kernel(Generic[Arguments, Result]):
         self.parameters = [SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values()]
         self._dtypes = [np.dtype(layout.dtype) for layout in self.parameters]
         self._machine_code: Callable[..., Result] | None = None
+        self.is_common = True
         KERNELS.append(self)
+
+    @staticmethod
+    def on_demand(function: Callable[Arguments, Result]) -> "Kernel[Arguments, Result]":
+        """A kernel that few runs need, so that the first run does not wait for it."""
+        kernel = Kernel(function)
+        kernel.is_common = False
+        return kernel
 
     def __call__(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
         return self.load()(*self._words(arguments), **named)
 
     def bind(self, *arguments: Any) -> Callable[..., Result]:
-        """Check the leading arguments once, for a call made at every step. Scalars may follow."""
+        """Check the leading arguments once, for a call that is made many times."""
         bound = partial(self.load(), *self._words(arguments))
-        bound.__dict__["keeps_alive"] = arguments
-        return bound
+        # The words are bare addresses, so the closure must hold the arrays themselves.
+        return lambda *rest: bound(*self._words(rest, len(arguments)))
 
-    def _words(self, arguments: tuple[Any, ...]) -> list[Any]:
+    def _words(self, arguments: tuple[Any, ...], first: int = 0) -> list[Any]:
         """The C arguments: each scalar itself, each array as its address and its shape."""
         words = []
-        for value, layout, dtype in zip(arguments, self.parameters, self._dtypes, strict=False):
+        layouts, dtypes = self.parameters[first:], self._dtypes[first:]
+        for value, layout, dtype in zip(arguments, layouts, dtypes, strict=False):
             if layout.rank == 0:
                 words.append(value)
             elif value.dtype == dtype and value.ndim == layout.rank and value.flags.c_contiguous:

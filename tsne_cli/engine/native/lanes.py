@@ -1,6 +1,7 @@
 """A few float32 values that a kernel works on at once, for loops that LLVM vectorises badly.
 
-Lanes add, subtract, multiply and divide with each other and with scalars, and can be indexed.
+Lanes add, subtract, multiply and divide with each other and with scalars. They can be indexed, and
+`abs`, `min` and `max` work lane by lane.
 These definitions say what each operation means; `lowering.py` makes vector instructions of them.
 """
 
@@ -20,10 +21,11 @@ def store(array: Array, start: Any, lanes: Lanes) -> None:
     array.ravel()[start : start + len(lanes)] = lanes
 
 
-def fetch(points: Matrix, indices: Indices, start: Any, count: int) -> tuple[Lanes, Lanes]:
-    """The x and the y of the points that `count` indices name."""
-    x, y = points[indices[start : start + count]].T
-    return x, y
+def fetch(
+    points: Matrix, indices: Indices, start: Any, count: int, width: int
+) -> tuple[Lanes, ...]:
+    """Each column of the points that `count` indices name. `width` is a constant, 2 or 4."""
+    return tuple(points[indices[start : start + count], :width].T)
 
 
 def total(lanes: Lanes) -> Any:

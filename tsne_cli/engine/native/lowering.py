@@ -62,8 +62,8 @@ def _define(
 ) -> None:
     """`result` gives the type for the arguments' types, where those are the kinds in `takes`."""
 
-    def typer(a: Any = None, b: Any = None, c: Any = None, d: Any = None) -> Any:
-        kinds = [kind for kind in (a, b, c, d) if kind is not None]
+    def typer(a: Any = None, b: Any = None, c: Any = None, d: Any = None, e: Any = None) -> Any:
+        kinds = [kind for kind in (a, b, c, d, e) if kind is not None]
         fits = len(kinds) == len(takes) and all(map(isinstance, kinds, takes))
         return result(*kinds) if fits else None
 
@@ -81,18 +81,20 @@ def _store(call: Call) -> None:
 
 
 def _fetch(call: Call) -> Any:
-    """Both coordinates of a point in one plain load, which outruns a gather instruction."""
+    """Two coordinates of a point in one plain load, which outruns a gather instruction."""
     builder, count, start = call.builder, call.result[0].count, call.cast(2, types.intp)
-    words = []
-    for lane in range(count):
-        index = builder.load(call.address(1, builder.add(start, start.type(lane)), INDEX))
-        offset = builder.shl(builder.zext(index, start.type), start.type(1))
-        words.append(builder.load(call.address(0, offset, ir.DoubleType()), align=4))
-    both = builder.bitcast(call.pack(words), ir.VectorType(FLOAT, 2 * count))
-    picks = [ir.VectorType(INDEX, count)(list(range(axis, 2 * count, 2))) for axis in (0, 1)]
-    return call.context.make_tuple(
-        builder, call.result, [builder.shuffle_vector(both, both, p) for p in picks]
-    )
+    word, width = start.type, len(call.result)
+    places = [builder.add(start, word(lane)) for lane in range(count)]
+    indices = [builder.zext(builder.load(call.address(1, place, INDEX)), word) for place in places]
+    columns = []
+    for first in range(0, width, 2):
+        offsets = [builder.add(builder.mul(index, word(width)), word(first)) for index in indices]
+        pairs = [builder.load(call.address(0, at, ir.DoubleType()), align=4) for at in offsets]
+        both = builder.bitcast(call.pack(pairs), ir.VectorType(FLOAT, 2 * count))
+        for axis in (0, 1):
+            picks = ir.VectorType(INDEX, count)(list(range(axis, 2 * count, 2)))
+            columns.append(builder.shuffle_vector(both, both, picks))
+    return call.context.make_tuple(builder, call.result, columns)
 
 
 def _total(call: Call) -> Any:
@@ -108,6 +110,19 @@ def _arithmetic(name: str) -> Callable[[Call], Any]:
     return lambda call: getattr(call.builder, name)(call.as_lanes(0), call.as_lanes(1))
 
 
+def _size(call: Call) -> Any:
+    kind = call.result
+    signature = ir.FunctionType(kind.vector, [kind.vector])
+    size = get_or_insert_function(call.builder.module, signature, f"llvm.fabs.v{kind.count}f32")
+    return call.builder.call(size, call.values)
+
+
+def _choice(relation: str) -> Callable[[Call], Any]:
+    return lambda call: call.builder.select(
+        call.builder.fcmp_ordered(relation, *call.values), *call.values
+    )
+
+
 def _lane(call: Call) -> Any:
     return call.builder.extract_element(call.values[0], call.values[1])
 
@@ -116,17 +131,20 @@ def _counted_lanes(*kinds: Any) -> LanesType:
     return LanesType(kinds[-1].literal_value)
 
 
-def _counted_pair(*kinds: Any) -> Any:
-    return types.UniTuple(_counted_lanes(*kinds), 2)
+def _counted_columns(*kinds: Any) -> Any:
+    return types.UniTuple(_counted_lanes(*kinds[:-1]), kinds[-1].literal_value)
 
 
 def define_lanes() -> None:
     array, whole, constant = types.Array, types.Integer, types.IntegerLiteral
     _define(lanes.load, _counted_lanes, _load, array, whole, constant)
     _define(lanes.store, lambda *_: types.none, _store, array, whole, LanesType)
-    _define(lanes.fetch, _counted_pair, _fetch, array, array, whole, constant)
+    _define(lanes.fetch, _counted_columns, _fetch, array, array, whole, constant, constant)
     _define(lanes.total, lambda _: types.float32, _total, LanesType)
     _define(operator.getitem, lambda *_: types.float32, _lane, LanesType, whole)
+    _define(abs, lambda a: a, _size, LanesType)
+    _define(min, lambda a, _: a, _choice("<"), LanesType, LanesType)
+    _define(max, lambda a, _: a, _choice(">"), LanesType, LanesType)
     for function, name in ARITHMETIC.items():
         _define(function, lambda a, _: a, _arithmetic(name), LanesType, LanesType)
         _define(function, lambda a, _: a, _arithmetic(name), LanesType, types.Number)

@@ -11,7 +11,7 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-from tsne_cli.engine.native.kernel import Kernel
+from tsne_cli.engine.native.kernel import HELPERS, Kernel
 
 NATIVE = Path(__file__).parent
 COMPILER = [NATIVE / name for name in ("kernel.py", "compiler.py", "lowering.py")]
@@ -57,16 +57,19 @@ def _linker() -> Any:
 
 
 @cache
-def _build_id(source: str) -> str:
-    """Changes with the processor and the sources. A kernel's helpers must be in its own file."""
+def _build_id(kernel: Kernel[..., Any]) -> str:
+    """Changes with the processor, the kernel's file, and those of the helpers that it imports."""
     setup = repr((_processor(), llvmlite.__version__)).encode()
-    sources = b"".join(path.read_bytes() for path in [Path(source), *COMPILER])
+    scope = kernel.function.__globals__
+    functions = [kernel.function, *(each for each in HELPERS if scope.get(each.__name__) is each)]
+    files = sorted({Path(function.__code__.co_filename) for function in functions})
+    sources = b"".join(path.read_bytes() for path in files + COMPILER)
     return f"{zlib.crc32(setup):08x}{zlib.crc32(sources):08x}"
 
 
 def _paths(kernel: Kernel[..., Any]) -> Iterator[Path]:
     """The places where numba itself would cache, in its order."""
-    name = f"tsne-{_build_id(kernel.function.__code__.co_filename)}-{kernel.name}.o"
+    name = f"tsne-{_build_id(kernel)}-{kernel.name}.o"
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         yield Path(chosen, name)
         return

@@ -1,0 +1,116 @@
+import inspect
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import pdist, squareform
+from sklearn import manifold
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsTransformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from tsne_cli import TSNE
+
+
+@parametrize_with_checks([TSNE(max_iter=60), TSNE(max_iter=60, method="fast", metric="manhattan")])
+def test_scikit_learns_checks_pass_with_no_exemption(estimator, check):
+    check(estimator)
+
+
+def test_it_takes_every_parameter_of_scikit_learns():
+    theirs = manifold.TSNE().get_params()
+    assert theirs.keys() <= inspect.signature(TSNE).parameters.keys()
+    assert TSNE(**theirs).fit_transform(np.eye(40)).shape == (40, 2)
+
+
+def test_it_gives_the_commands_map_and_prints_nothing(tsne, digits, capfd):
+    report = tsne.report("digits.npy", "--normalize", "none", "--pca", 0, "-o", "map.npy")
+    fitted = TSNE().fit(digits[0])
+    np.testing.assert_array_equal(fitted.embedding_, np.load("map.npy"))
+    assert fitted.kl_divergence_ == pytest.approx(report["quality"]["kl"])
+    assert capfd.readouterr() == ("", "")
+
+
+def test_nothing_is_normalised_or_narrowed_unless_asked(blobs, same_label):
+    data, labels = blobs(200, width=120)
+    data[:, 0] = np.random.default_rng(0).normal(size=200) * 1e5
+    assert same_label(TSNE().fit_transform(data), labels) < 0.5
+    assert same_label(TSNE(normalize="standard", pca=10).fit_transform(data), labels) > 0.98
+
+
+def test_frames_and_sparse_matrices_give_the_same_map_as_arrays(blobs, same_label):
+    data, labels = blobs(120)
+    frame = pd.DataFrame(data).add_prefix("x")
+    kept = data.copy()
+    fitted = TSNE().set_output(transform="pandas")
+    result = fitted.fit_transform(frame)
+    assert list(result) == ["tsne0", "tsne1"]
+    np.testing.assert_array_equal(result, TSNE().fit_transform(data))
+    np.testing.assert_array_equal(data, kept)
+    assert same_label(TSNE().fit_transform(sparse.coo_matrix(data)), labels) > 0.98
+    with pytest.raises(ValueError, match="feature names"):
+        fitted.transform(frame.rename(columns={"x1": "other"}))
+
+
+def test_it_classifies_in_a_pipeline_after_pickling(blobs):
+    data, labels = blobs(600)
+    pipeline = make_pipeline(StandardScaler(), TSNE(), KNeighborsClassifier()).fit(
+        data[:500], labels[:500]
+    )
+    assert pickle.loads(pickle.dumps(pipeline)).score(data[500:], labels[500:]) > 0.98
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"metric": "chebyshev"},
+        {"metric": "minkowski", "metric_params": {"p": 3}},
+        {"metric": "l1", "n_jobs": -1},
+        {"n_components": 4, "method": "exact"},
+        {"perplexity": [5, 20], "n_components": 3},
+        {"perplexity": 80},
+        {"init": np.random.default_rng(0).normal(size=(150, 2)), "learning_rate": 200},
+        {"init": "random", "random_state": np.random.RandomState(0), "method": "barnes_hut"},
+    ],
+    ids=lambda parameters: " ".join(parameters),
+)
+def test_what_programs_for_scikit_learn_pass(blobs, same_label, parameters):
+    data, labels = blobs(150)
+    assert same_label(TSNE(**parameters).fit_transform(data), labels) > 0.97
+
+
+def test_distances_come_whole_or_as_a_graph_of_neighbours(blobs, same_label):
+    data, labels = blobs(400)
+    fitted = TSNE(metric="precomputed").fit(squareform(pdist(data)))
+    assert same_label(fitted.embedding_, labels) > 0.98
+    with pytest.raises(ValueError, match="transform needs"):
+        fitted.transform(np.ones((3, 400)))
+    graph = make_pipeline(
+        KNeighborsTransformer(n_neighbors=91), TSNE(metric="precomputed", init="random")
+    )
+    assert same_label(graph.fit_transform(data), labels) > 0.98
+    assert graph[-1].kl_divergence_ == pytest.approx(TSNE().fit(data).kl_divergence_, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "named"),
+    [
+        ({"perplexity": 50}, "too large"),
+        ({"learning_rate": 1e12}, "learning_rate"),
+        ({"dof": 0}, "dof"),
+    ],
+)
+def test_errors_are_value_errors_in_its_own_terms(blobs, parameters, named):
+    with pytest.raises(ValueError, match=named):
+        TSNE(**parameters).fit(blobs(40)[0])
+
+
+def test_without_scikit_learn_the_import_names_the_extra():
+    script = "import sys; sys.modules['sklearn'] = None; from tsne_cli import TSNE"
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert '".[sklearn]"' in result.stderr.splitlines()[-1]

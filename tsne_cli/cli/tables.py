@@ -1,0 +1,82 @@
+"""The ends of `batch` and `sweep`: a line for each job."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+
+from tsne_cli.cli.messages import print_error
+from tsne_cli.cli.summary import output_lines, print_input, print_sections, print_table
+from tsne_cli.jobs.tally import Tally
+
+if TYPE_CHECKING:
+    from tsne_cli.jobs.sweep import Swept
+
+SCORE_HEADINGS = {
+    "kl": "KL",
+    "neighbors_kept": "neighbours kept",
+    "distance_correlation": "distance correlation",
+    "seconds": "seconds",
+}
+
+
+def print_batch(console: Console, tally: Tally, dry_run: bool) -> None:
+    rest = {"embedding": "embedding"} if dry_run else {"rows": "rows"} | SCORE_HEADINGS
+    _print_lines(console, tally, {"file": "file", "status": "status"} | rest)
+    counts = Counter(line["status"] for line in tally.lines)
+    sections = {
+        "Files": [", ".join(f"{count:,} {status}" for status, count in counts.items())],
+        "Notes": tally.notes,
+        "Wrote": ["no map, as this is a dry run"] if dry_run else list(output_lines(tally.outputs)),
+    }
+    print_sections(console, sections)
+
+
+def print_sweep(console: Console, swept: "Swept") -> None:
+    print_input(console, swept.report)
+    dry_run = swept.report.settings.running.dry_run
+    setting = {"perplexity": "perplexity", "learning_rate": "rate", "seed": "seed", "init": "start"}
+    _print_lines(
+        console, swept.tally, setting | ({"embedding": "map"} if dry_run else SCORE_HEADINGS)
+    )
+    is_mixed = len({line["perplexity"] for line in swept.tally.lines}) > 1 and not dry_run
+    written = [*swept.tally.outputs.values()]
+    sections = {
+        "Seeds": _agreement_lines(swept.agreements),
+        "Notes": ["KL cannot be compared across perplexities, so nothing is ranked by it"]
+        * is_mixed,
+        "Wrote": ["no map, as this is a dry run"]
+        if dry_run
+        else [f"each map in {written[0].path.parent.name}/", *output_lines(swept.tally.outputs)],
+    }
+    print_sections(console, sections)
+
+
+def status_after(tally: Tally, names: Sequence[str], shown: bool) -> int:
+    """The exit status. Errors that no table has shown are printed first."""
+    for name, line in zip(names, tally.lines, strict=True):
+        if line["error"] and not shown:
+            print_error(f"{name}: {line['error']}", None)
+    if tally.error:
+        print_error(tally.error.message, tally.error.hint)
+    return int(bool(tally.failures or tally.error))
+
+
+def _print_lines(console: Console, tally: Tally, headings: dict[str, str]) -> None:
+    headings = headings | ({"error": "error"} if tally.failures else {})
+    print_table(console, headings, tally.lines)
+
+
+def _agreement_lines(agreements: list[dict[str, Any]]) -> Iterator[str]:
+    for each in agreements:
+        rate = f", rate {each['learning_rate']}" * (each["learning_rate"] != "auto")
+        setting = f"at perplexity {each['perplexity']}{rate}, " if each["perplexity"] else ""
+        correlation = each["distance_correlation"]
+        layout = (
+            "holds" if correlation >= 0.9 else "partly holds" if correlation >= 0.6 else "is chance"
+        )
+        yield (
+            f"{setting}{each['seeds']} seeds agree on {each['neighbors_shared']:.0%} of "
+            f"neighbours, and the layout {layout} (distance correlation {correlation:.2f})"
+        )

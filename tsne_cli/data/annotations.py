@@ -1,0 +1,98 @@
+"""What to colour a finished map by: its own columns, or those of the data behind it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tsne_cli.data.cells import Notation
+from tsne_cli.data.labels import read_classes
+from tsne_cli.data.loading import open_table
+from tsne_cli.data.maps import Map, rows_behind
+from tsne_cli.data.rules import judge_columns
+from tsne_cli.data.selection import find_columns
+from tsne_cli.data.table import Column, Table, unique_names
+from tsne_cli.matrices import Array
+from tsne_cli.sampling import sample_rows
+from tsne_cli.settings import Settings
+from tsne_cli.text import counted
+
+# The product's own findings measure something, however few values they take.
+MEASURES = ("fidelity", "novelty", "tsne_fidelity", "tsne_novelty")
+FEWEST_MEASURED_VALUES = 200
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """Each has a value for every line of the map."""
+
+    colors: dict[str, Array]
+    """Labels as text, and measurements as floats."""
+    ids: list[Column]
+    columns: Callable[[], list[Column]]
+    """The map's own and those coloured by, as typed."""
+    notes: list[str]
+
+
+def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Settings) -> Annotations:
+    notation, own, notes = Notation.of(settings.reading), map.table, []
+    verdicts = judge_columns(own, notation, label_given=False)
+    behind, rows = replace(own, columns=[]), np.arange(own.rows)
+    if source is not None:
+        behind = open_table(source, settings, distances=False)
+        rows = rows_behind(map, behind)
+        if absent := int((rows < 0).sum()):
+            notes.append(f"{behind.name} has nothing for {counted(absent, 'row')}")
+    everything = own.columns + behind.columns
+    chosen = [column for item in typed for column in find_columns(everything, item, "--color")]
+    if not typed and not settings.columns.no_label:
+        chosen = _likeliest(own, notation) or _likeliest(behind, notation)
+
+    def on_map(column: Column) -> Column:
+        table = own if column in verdicts else behind
+        numbers = table.numbers(column) if column.is_numeric else None
+        column = replace(column, numbers=numbers, slot=None)
+        return column if table is own else column.pick(rows)
+
+    shown = {_name(column, typed): on_map(column) for column in chosen}
+
+    def columns() -> list[Column]:
+        axes = [
+            Column(name, numbers=c) for name, c in zip(map.axes, map.coordinates.T, strict=True)
+        ]
+        added = [on_map(column) for column in chosen if column not in verdicts]
+        listed = own.detach(own.columns) + axes + added
+        names = unique_names(column.name for column in listed)
+        return [replace(column, name=name) for column, name in zip(listed, names, strict=True)]
+
+    ids = own.detach([c for c, v in verdicts.items() if v.role == "id" and c.name != "row"])
+    return Annotations({n: _values(c, notation) for n, c in shown.items()}, ids, columns, notes)
+
+
+def _likeliest(table: Table, notation: Notation) -> list[Column]:
+    """The label as `embed` would find it, else a column of codes. A measure gets a panel too."""
+    verdicts = judge_columns(table, notation, label_given=False)
+    measures = [column for column in table.columns if column.name in MEASURES]
+    labels = [c for c, verdict in verdicts.items() if verdict.role == "label" and c not in measures]
+    if labels:
+        return [max(labels, key=lambda c: (verdicts[c].rank, c is table.columns[-1])), *measures]
+    # Beside coordinates alone, a label of numbers has no features to stand out from.
+    rest = [c for c, verdict in verdicts.items() if verdict.role == "feature" and c not in measures]
+    return rest * (len(rest) == 1) + measures
+
+
+def _name(column: Column, typed: Sequence[str]) -> str:
+    """A detector is better known by its marker."""
+    marker = next((alias for alias in column.aliases if alias != column.name), None)
+    is_asked = marker and any(a.casefold() in ",".join(typed).casefold() for a in column.aliases)
+    return f"{marker} ({column.name})" if is_asked else column.name
+
+
+def _values(column: Column, notation: Notation) -> Array:
+    if column.numbers is not None and not column.unreadable:
+        sample = column.numbers[sample_rows(len(column.numbers), 5_000)]
+        is_amount = column.origin == "matrix" and column.named
+        if is_amount or column.name in MEASURES or len(np.unique(sample)) > FEWEST_MEASURED_VALUES:
+            numbers = column.numbers.astype(np.float64)
+            return np.where(np.isin(numbers, notation.missing_codes), np.nan, numbers)
+    return read_classes(column, notation).labels

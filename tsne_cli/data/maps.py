@@ -1,0 +1,116 @@
+"""A finished map from any tool, and which of its lines belongs to which row of the data."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsne_cli.data import names
+from tsne_cli.data.cells import Notation
+from tsne_cli.data.dataset import Dataset
+from tsne_cli.data.joining import find_keys, id_columns, rows_by_key
+from tsne_cli.data.missing import check_readable
+from tsne_cli.data.readers import read_table
+from tsne_cli.data.rules import judge_columns
+from tsne_cli.data.shapes import unpack_vectors
+from tsne_cli.data.table import Column, Table
+from tsne_cli.errors import TsneError
+from tsne_cli.matrices import Array, dense
+from tsne_cli.settings import Reading, Settings
+from tsne_cli.text import counted, listed
+
+OUR_AXIS = re.compile(r"tsne_[123]")
+PLAIN_AXIS = re.compile(r"(?i)[xyz]|(x|v|dim|axis)[-_. ]?[0-3]")
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    coordinates: Array
+    """NaN for a row that has no place."""
+    axes: list[str]
+    table: Table
+    """The other columns."""
+
+    @property
+    def placed(self) -> NDArray[np.bool_]:
+        return np.asarray(np.isfinite(self.coordinates).all(axis=1))
+
+
+def read_map(path: str, reading: Reading) -> Map:
+    if reading.key is None and path.lower().endswith(".h5ad"):
+        reading = replace(reading, key=names.MAP_KEY)
+    settings = Settings(reading=reading)
+    table = unpack_vectors(read_table(path, settings), settings)
+    axes = _axes(table, Notation.of(reading))
+    if not 1 <= len(axes) <= 3:
+        raise TsneError(
+            f"{table.name} is no map: it has {counted(len(axes), 'column')} of numbers"
+            + (f" ({listed([c.name for c in axes])})" if axes else ""),
+            "A map has 1 to 3, or names them as in tsne_1, tsne_2. To make one, use tsne embed.",
+        )
+    check_readable(table, axes)
+    coordinates = dense(table.gather(axes)).astype(np.float64)
+    if not np.isfinite(coordinates).all(axis=1).any():
+        raise TsneError(f"{table.name} has no row with coordinates")
+    others = [column for column in table.columns if column not in axes]
+    return Map(coordinates, [column.name for column in axes], replace(table, columns=others))
+
+
+def coordinates_for(dataset: Dataset, map: Map, source: str) -> tuple[Array, str]:
+    """The map's coordinates for each placed row of a dataset or NaN, and how they were matched."""
+    data = Table(source, "", dataset.rows, dataset.carried)
+    numbers = np.arange(dataset.rows) if dataset.chosen is None else dataset.chosen
+    ids = [column for column in dataset.carried if column.name in dataset.ids]
+    lines, how = _lines_of(data, ids, numbers, dataset.input_rows, map.table)
+    coordinates = np.where((lines >= 0)[:, None], map.coordinates[lines], np.nan)
+    return coordinates[dataset.placed], how
+
+
+def rows_behind(map: Map, data: Table) -> NDArray[np.intp]:
+    """For each line of the map its row in a table, or -1."""
+    ids = id_columns(data, Notation())
+    lines = _lines_of(data, ids, np.arange(data.rows), data.rows, map.table)[0]
+    rows = np.full(map.table.rows, -1)
+    rows[lines[lines >= 0]] = np.flatnonzero(lines >= 0)
+    return rows
+
+
+def _lines_of(
+    data: Table, ids: list[Column], numbers: Array, input_rows: int, map: Table
+) -> tuple[NDArray[np.intp], str]:
+    """For each row, which has this number in a file of `input_rows`, its line of the map or -1."""
+    map = replace(map, columns=map.detach([c for c in map.columns if c.origin != "matrix"]))
+    columns = {column.name: column for column in map.columns}
+    is_carried = "input_row" not in columns and any(c.name == "row" for c in data.columns)
+    numbering = None if is_carried else columns.get("row")
+    if numbering and numbering.numbers is not None and numbering.numbers.min() >= 1:
+        if numbering.numbers.max() > input_rows:
+            raise TsneError(
+                f"{map.name} has a row {numbering.numbers.max():.0f}, and {data.name} ends at "
+                f"{input_rows:,}",
+                "Give the file that the map was made from.",
+            )
+        return rows_by_key(Column("row", numbers=numbers + 1), map, numbering), "by row number"
+    if keys := find_keys(data, ids, map, Notation()):
+        return rows_by_key(keys[0], map, keys[1]), f"by {keys[0].name}"
+    if map.rows not in (data.rows, input_rows):
+        raise TsneError(
+            f"{map.name} has {counted(map.rows, 'row')} and {data.name} has {input_rows:,}",
+            "The map needs a row for each, in the same order, or an id that both files have.",
+        )
+    return numbers if map.rows == input_rows else np.arange(data.rows), "by position"
+
+
+def _axes(table: Table, notation: Notation) -> list[Column]:
+    """Ours, else the last map that some tool named, else x and y, else the plain numbers."""
+    numeric = [column for column in table.columns if column.is_numeric]
+    if ours := [column for column in numeric if OUR_AXIS.fullmatch(column.name)]:
+        return sorted(ours, key=lambda column: column.name)
+    named = [(c, m[1].casefold()) for c in numeric if (m := names.COORDINATE.search(c.name))]
+    if named:
+        return [column for column, tool in named if tool == named[-1][1]]
+    if len(plain := [column for column in numeric if PLAIN_AXIS.fullmatch(column.name)]) > 1:
+        return plain
+    verdicts = judge_columns(table, notation, label_given=False)
+    return [column for column in numeric if verdicts[column].role == "feature"]

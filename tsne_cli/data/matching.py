@@ -1,0 +1,91 @@
+"""Finding, in a new file, the columns that an earlier one had as features."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tsne_cli.data.cells import Notation
+from tsne_cli.data.dataset import Dataset
+from tsne_cli.data.rules import judge_columns
+from tsne_cli.data.table import Column, Table
+from tsne_cli.errors import TsneError
+from tsne_cli.matrices import Array
+from tsne_cli.sampling import sample_rows
+from tsne_cli.text import counted, listed
+
+MEDIAN_ROWS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Expected:
+    """What a later file must share with the one that a model was made from."""
+
+    features: list[str]
+    medians: Array
+    label: str | None
+    width: int
+    """For a file with no header, how many columns it had in all. Otherwise 0."""
+
+    @staticmethod
+    def of(dataset: Dataset) -> "Expected":
+        matrix = dataset.features
+        medians = np.zeros(matrix.shape[1])
+        if isinstance(matrix, np.ndarray):
+            medians[:] = np.median(matrix[sample_rows(len(matrix), MEDIAN_ROWS)], axis=0)
+        return Expected(dataset.feature_names, medians, dataset.label, dataset.unnamed_width)
+
+
+def match_features(
+    table: Table, expected: Expected, notation: Notation
+) -> tuple[Table, list[Column]]:
+    """The expected columns in their order, and the table with the empty ones made numeric."""
+    is_named = table.has_header
+    if (expected.width or not is_named) and (is_named or len(table.columns) != expected.width):
+        return _by_position(table, expected, notation)
+    found = find_by_name(table.columns, expected.features)
+    if missing := [repr(name) for name in expected.features if name not in found]:
+        raise TsneError(
+            f"{table.name} lacks {counted(len(missing), 'column')} of the model: {listed(missing)}",
+            "It needs every feature of the file that the model was made from, in any order.",
+        )
+    numeric = {column: as_numeric(column, notation) for column in found.values()}
+    table = replace(table, columns=[numeric.get(column, column) for column in table.columns])
+    return table, [numeric[found[name]] for name in expected.features]
+
+
+def find_by_name(columns: list[Column], names: list[str]) -> dict[str, Column]:
+    """By the very name, or else by another letter case or an alias. No column serves twice."""
+    exact = {column.name: column for column in columns}
+    found = {name: exact.pop(name) for name in names if name in exact}
+    loose = {s.casefold(): column for column in exact.values() for s in column.spellings}
+    for name in names:
+        column = None if name in found else loose.get(name.casefold())
+        if column and exact.pop(column.name, None):
+            found[name] = column
+    return found
+
+
+def _by_position(
+    table: Table, expected: Expected, notation: Notation
+) -> tuple[Table, list[Column]]:
+    numeric = [column for column in table.columns if column.is_numeric]
+    verdicts = judge_columns(table, notation, label_given=False)
+    likely = [column for column in numeric if verdicts[column].role == "feature"]
+    for columns in (numeric, likely):
+        if len(columns) == len(expected.features):
+            note = "one side has no header, so the columns were matched by position"
+            return replace(table, notes=[*table.notes, note]), columns
+    raise TsneError(
+        f"{table.name} has {counted(len(likely), 'feature')} and the model has "
+        f"{len(expected.features):,}",
+        "Without a header on both sides, columns are matched by position.",
+    )
+
+
+def as_numeric(column: Column, notation: Notation) -> Column:
+    """A column that reads as text, as an empty one does, with its cells as numbers if they are."""
+    if column.is_numeric:
+        return column
+    cells = [notation.read(cell) for cell in column.as_text().tolist()]
+    unreadable = tuple(row for row, cell in enumerate(cells) if cell is None)
+    return replace(column, numbers=np.array(cells, np.float64), unreadable=unreadable)

@@ -1,0 +1,1 @@
+"""`tsne batch`: every data file under some paths, apart or together."""

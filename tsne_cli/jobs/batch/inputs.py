@@ -1,0 +1,122 @@
+"""The files of a batch, and a name for the outputs of each that no other file can have."""
+
+import glob
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from tsne_cli.data import discovery, output_stem
+from tsne_cli.errors import TsneError
+from tsne_cli.plots.palette import natural
+from tsne_cli.settings import Batching
+from tsne_cli.text import listed
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    """Its path within the batch."""
+    path: Path
+    stem: str
+
+
+@dataclass(frozen=True)
+class Inputs:
+    files: list[Input]
+    home: Path
+    """Where the batch's own files go without `-o`."""
+    notes: list[str]
+
+
+def find_inputs(typed: Sequence[str], batching: Batching, not_data: Sequence[str]) -> Inputs:
+    siblings = cache(discovery.data_in)
+    attendants = cache(lambda folder: discovery.attendants(siblings(folder)))
+    reserved = {os.path.realpath(name) for name in not_data}
+    found: dict[Path, Path] = {}
+    roots, skipped = set(), {}
+    for root, path in (each for name in typed for each in _candidates(name, batching)):
+        if os.path.realpath(path) in reserved:
+            continue
+        if reason := attendants(path.parent).get(path):
+            skipped[path] = reason
+        else:
+            found.setdefault(_absolute(path), path)
+            roots.add(_absolute(root))
+    if not found:
+        raise TsneError(
+            f"No data file matches {listed(list(typed))}",
+            "Add -r to look in subfolders, or name other suffixes with --pattern.",
+        )
+    top = Path(os.path.commonpath(list(roots)))
+    stems = _stems(list(found.values()), siblings)
+    files = [Input(a.relative_to(top).as_posix(), path, stems[path]) for a, path in found.items()]
+    notes = [
+        f"skipped as {reason}: {listed([p.name for p, own in skipped.items() if own == reason])}"
+        for reason in dict.fromkeys(skipped.values())
+    ]
+    home = Path(os.path.relpath(top)) if top.is_relative_to(Path.cwd()) else top
+    return Inputs(
+        sorted(files, key=lambda f: natural(f.name)), home if top in roots else Path(), notes
+    )
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _candidates(typed: str, batching: Batching) -> Iterator[tuple[Path, Path]]:
+    """Each file with the folder that it was found under. A glob may come unexpanded."""
+    is_named = os.path.lexists(typed)
+    expanded = [typed] if is_named else sorted(glob.glob(typed, recursive=True))  # noqa: PTH207
+    if not expanded:
+        raise TsneError(f"Nothing matches {typed}", "Check the path.")
+    for path in map(Path, expanded):
+        path = (
+            _absolute(path) if path.name in ("", "..") and discovery.is_10x_folder(path) else path
+        )
+        if path.is_dir() and not discovery.is_10x_folder(path):
+            # A shell's `*` names the folder of a sweep too.
+            is_ours = ".tsne." in path.name
+            root, entries = (
+                path,
+                [] if is_ours else discovery.entries_under(path, batching.recursive),
+            )
+        else:
+            root, entries = path.parent, [] if discovery.is_ours_or_hidden(path) else [path]
+        for entry in entries:
+            if batching.pattern:
+                is_wanted = discovery.matches(entry, root, batching.pattern)
+            else:
+                is_wanted = (is_named and entry == path and not _is_aside(path)) or (
+                    discovery.looks_like_data(entry)
+                )
+            # A pipe or a device would block its worker. A broken link fails on its own.
+            if is_wanted and (entry.is_file() or entry.is_dir() or not entry.exists()):
+                yield root, entry
+
+
+def _is_aside(path: Path) -> bool:
+    """What a shell's `*` brings along that no one means as data."""
+    asides = (".md", ".rst", ".pdf", ".png", ".jpg", ".svg", ".gif", ".html", ".py", ".r", ".sh")
+    return path.suffix.lower() in asides or path.stem.lower() in discovery.PROSE
+
+
+def _stems(paths: list[Path], siblings: Callable[[Path], list[Path]]) -> dict[Path, str]:
+    """`a.csv` keeps its suffix beside `a.npy`, whether or not that is in this batch."""
+    stems = {}
+    for folder in {path.parent for path in paths}:
+        rivals = sorted({*siblings(folder), *(path for path in paths if path.parent == folder)})
+        plain = {path: output_stem(str(path)) for path in rivals}
+        uses = Counter(map(str.casefold, plain.values()))
+        taken: set[str] = set()
+        for path in rivals:
+            stem = wanted = plain[path] if uses[plain[path].casefold()] == 1 else path.name
+            copy = 1
+            while stem.casefold() in taken:
+                stem = f"{wanted}-{(copy := copy + 1)}"
+            taken.add(stem.casefold())
+            stems[path] = stem
+    return stems

@@ -1,0 +1,124 @@
+"""What a worker does for a batch: embed a file, draw its picture, or draw a contact sheet.
+
+Pictures wait until every file's labels are known, so a map's scene is kept on disk in between.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from tsne_cli import data
+from tsne_cli.jobs import pictures
+from tsne_cli.jobs.destinations import Plot, choose_destinations
+from tsne_cli.jobs.embed import embed_read
+from tsne_cli.jobs.output import Output, make_folder
+from tsne_cli.jobs.progress import Progress
+from tsne_cli.plots.palette import NO_ROWS, Coloring, Group, as_measurements, classes_of, natural
+from tsne_cli.plots.panels import Sheet, sheet_of, thumbnail
+from tsne_cli.plots.scene import Scene, View
+from tsne_cli.settings import Look, Settings
+
+MOST_NOTED_CLASSES = 200
+SHEET_DPI = 100
+
+
+def embed_file(
+    source: str, settings: Settings, scene_path: Path | None, threads: int, progress: Progress
+) -> dict[str, Any]:
+    """Returns the file's report, its warnings, its seconds and the sizes of its classes."""
+    started = perf_counter()
+    assert settings.writing.output
+    make_folder(Path(settings.writing.output).parent)
+    settings = replace(settings, running=replace(settings.running, threads=threads, quiet=False))
+    destinations = choose_destinations(source, settings, data.input_files(source, settings))
+    report = embed_read(
+        lambda: data.load(source, settings),
+        source,
+        settings,
+        replace(destinations, plot=None),
+        progress,
+    )
+    assert report.scene
+    if scene_path:
+        _save_scene(report.scene, scene_path)
+    labels = next(iter(report.scene.colors.values()), NO_ROWS)
+    members = classes_of(labels) if report.dataset.label is not None else {}
+    names = [] if as_measurements(list(members)) is not None else [name for name in members if name]
+    commonest = sorted(names, key=lambda name: -len(members[name]))[:MOST_NOTED_CLASSES]
+    return {
+        "report": report.as_dict(),
+        "warnings": report.warnings,
+        "classes": {name: len(members[name]) for name in commonest},
+        "seconds": perf_counter() - started,
+    }
+
+
+def draw_file(
+    scene_path: Path, colors: dict[str, str], picture: Path, threads: int, progress: Progress
+) -> list[str]:
+    with pictures.failing_with("The embedding is saved."), progress.stage("plot"):
+        sheet = sheet_of(_read_scene(scene_path, colors))
+        return pictures.draw(sheet, Plot.at(Output(str(picture), "-o")), Look(), progress)
+
+
+def draw_contact_sheet(
+    title: str,
+    scenes: dict[str, Path],
+    colors: dict[str, str],
+    picture: Path,
+    threads: int,
+    progress: Progress,
+) -> list[str]:
+    """The scenes under their captions, with one legend if no two labels share a colour."""
+    with pictures.failing_with("The embeddings are saved."), progress.stage("plot"):
+        panels = []
+        for caption, path in scenes.items():
+            scene = _read_scene(path, colors)
+            panels.append(thumbnail(caption, scene.points, scene.colorings()[0]))
+        key = None
+        if len(set(colors.values())) == len(colors):
+            shown = {
+                g.name: g.color
+                for p in panels
+                for g in p.coloring.groups
+                if g.color in colors.values()
+            }
+            key = Coloring(
+                "", [Group(n, shown[n], NO_ROWS) for n in sorted(shown, key=natural) if n]
+            )
+        plot = Plot.at(Output(str(picture), "--plot"))
+        return pictures.draw(Sheet(title, panels, key=key), plot, Look(dpi=SHEET_DPI), progress)
+
+
+def _save_scene(scene: Scene, path: Path) -> None:
+    arrays: dict[str, Any] = {"points": scene.points, "title": scene.title}
+    arrays["colored_by"] = np.array(list(scene.colors), str)
+    arrays |= {f"color_{place}": values for place, values in enumerate(scene.colors.values())}
+    arrays |= {} if scene.names is None else {"names": scene.names}
+    for place, view in enumerate(scene.comparisons):
+        arrays[f"view_{place}"] = view.points
+        arrays[f"words_{place}"] = [view.title, *view.axes, "to scale" * view.to_scale]
+    with Output(str(path), "-o").open() as stream:
+        np.savez(stream, **arrays)
+
+
+def _read_scene(path: Path, colors: dict[str, str]) -> Scene:
+    arrays = data.read_arrays(str(path), "scene")
+    words = [arrays[key].tolist() for key in sorted(arrays) if key.startswith("words_")]
+    return Scene(
+        arrays["points"],
+        arrays["title"].item(),
+        {
+            name: arrays[f"color_{place}"]
+            for place, name in enumerate(arrays["colored_by"].tolist())
+        },
+        names=arrays.get("names"),
+        comparisons=[
+            View(title, arrays[f"view_{place}"], (across, up), bool(to_scale))
+            for place, (title, across, up, to_scale) in enumerate(words)
+        ],
+        class_colors=colors,
+    )

@@ -1,0 +1,42 @@
+"""Running many jobs: in worker processes on this machine, or on a Dask cluster."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+from tsne_cli.errors import missing_extra
+from tsne_cli.jobs.executors.job import Executor, Job
+from tsne_cli.settings import Running
+
+__all__ = ["Executor", "Job", "open_executor"]
+
+
+@contextmanager
+def open_executor(running: Running) -> Iterator[Executor]:
+    if running.scheduler is None:
+        from tsne_cli.jobs.executors.local import LocalExecutor
+
+        with _surviving_broken_pipes(), LocalExecutor(running) as local:
+            yield local
+        return
+    if not find_spec("distributed"):
+        raise missing_extra("--scheduler", "cluster")
+    from tsne_cli.jobs.executors.cluster import connect
+
+    with _surviving_broken_pipes(), connect(running.scheduler, running) as cluster:
+        yield cluster
+
+
+@contextmanager
+def _surviving_broken_pipes() -> Iterator[None]:
+    """Writing to a worker that has just died must not end this process."""
+    if not hasattr(signal, "SIGPIPE") or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGPIPE, before)

@@ -1,0 +1,46 @@
+"""How each of many jobs ended, as a table to show and to save."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from tsne_cli import data
+from tsne_cli.data.table import text_array
+from tsne_cli.errors import TsneError
+from tsne_cli.jobs.output import Output
+from tsne_cli.jobs.report import as_json
+from tsne_cli.version import __version__
+
+SCORES = ("kl", "neighbors_kept", "distance_correlation")
+
+
+@dataclass
+class Tally:
+    lines: list[dict[str, Any]]
+    """Each has the same keys. An `error` of `None` means that the job is done."""
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    outputs: dict[str, Output] = field(default_factory=dict)
+    error: TsneError | None = None
+    """A failure that belongs to no one line."""
+
+    @property
+    def failures(self) -> int:
+        return sum(bool(line["error"]) for line in self.lines)
+
+    def write_table(self, output: Output) -> None:
+        columns = [
+            data.Column(name, text=text_array([_cell(line[name]) for line in self.lines]))
+            for name in self.lines[0]
+        ]
+        with output.open() as stream:
+            data.write_text(stream, columns, ",")
+        self.outputs["table"] = output
+
+    def write_report(self, output: Output | None, content: dict[str, Any]) -> None:
+        if output:
+            self.outputs["report"] = output
+            output.write(as_json({"version": __version__} | content))
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,59 @@
+"""Operations that treat a dense matrix and a sparse one alike."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsne_cli.memory import require_memory
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Array: TypeAlias = NDArray[Any]
+AnyMatrix: TypeAlias = "Array | csr_array[Any, tuple[int, int]]"
+
+
+def dense(
+    matrix: AnyMatrix,
+    purpose: str = "Sparse data without PCA",
+    hint: str = "Narrow it, with --pca 50.",
+) -> Array:
+    if isinstance(matrix, np.ndarray):
+        return matrix
+    rows, width = matrix.shape
+    require_memory(8 * rows * width, purpose, hint)
+    return matrix.toarray()
+
+
+def values_of(matrix: AnyMatrix) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data
+
+
+def with_values(matrix: AnyMatrix, values: Array) -> AnyMatrix:
+    """A matrix with other values in the same places."""
+    if isinstance(matrix, np.ndarray):
+        return values
+    return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def each_value(matrix: AnyMatrix, function: Callable[[Array], Array]) -> AnyMatrix:
+    """A function that keeps 0 at 0, applied to every value in double precision."""
+    return with_values(matrix, function(values_of(matrix).astype(np.float64, copy=False)))
+
+
+def scale_rows(matrix: AnyMatrix, factors: Array) -> AnyMatrix:
+    if isinstance(matrix, np.ndarray):
+        return matrix * factors[:, None]
+    return with_values(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
+
+
+def unit_rows(matrix: AnyMatrix) -> AnyMatrix:
+    """Each row at length 1. A row of zeros stays as it is."""
+    # Dividing by each row's peak first keeps the squares within range.
+    peaks = each_value(matrix, np.abs).max(axis=1)
+    peaks = np.ravel(peaks if isinstance(peaks, np.ndarray) else peaks.toarray()).astype(np.float64)
+    matrix = scale_rows(matrix, 1 / np.where(peaks > 0, np.maximum(peaks, 1e-308), 1))
+    lengths = np.sqrt((matrix * matrix).sum(axis=1))
+    return scale_rows(matrix, 1 / np.where(lengths > 0, lengths, 1))
