@@ -1,11 +1,14 @@
 import io
+import os
 from itertools import combinations
 
 import numpy as np
 import pytest
+from matplotlib import font_manager
 from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
+from tsne_cli.plots import fonts
 from tsne_cli.plots.figure import draw_sheet, figure_of
 from tsne_cli.plots.palette import COLORS, GREY, coloring_of
 from tsne_cli.plots.panels import sheet_of
@@ -158,3 +161,15 @@ def test_a_picture_has_the_same_bytes_whenever_it_is_drawn(format, monkeypatch):
     first = drawn(POINTS, title="title", format=format)
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1")
     assert drawn(POINTS, title="title", format=format) == first
+
+
+def test_chinese_is_drawn_with_a_font_installed_after_matplotlib_listed_them(monkeypatch):
+    faces = map(font_manager.get_font, font_manager.findSystemFonts())
+    if not (os.environ.get("CI") or any(face.get_char_index(ord("鸢")) for face in faces)):
+        pytest.skip("needs a Chinese font")
+    bundled = [font for font in font_manager.fontManager.ttflist if "mpl-data" in font.fname]
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", bundled)
+    fonts._learn_new_fonts.cache_clear()
+    one, other = (drawn(POINTS, [name] * 120) for name in ("山鸢尾", "尾鸢山"))
+    assert not one.warnings
+    assert one.content != other.content

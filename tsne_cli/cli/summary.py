@@ -130,7 +130,8 @@ def _columns(report: Report) -> Iterator[str]:
         flags.setdefault(key, columns[0].flag)
     shown = len(groups) if report.settings.running.dry_run else MOST_COLUMN_LINES
     for (role, reason), runs in list(groups.items())[:shown]:
-        yield f"{role}: {_names(runs)} ({reason}; change with {flags[role, reason]})"
+        advice = flags[role, reason] and f"; change with {flags[role, reason]}"
+        yield f"{role}: {_names(runs)} ({reason}{advice})"
     if len(groups) > shown:
         yield "and more, which --dry-run lists"
 

@@ -18,6 +18,7 @@ from tsne_cli.settings import Columns
 from tsne_cli.text import listed, quoted
 
 OTHER_LABEL = "another possible label"
+MODEL = "the model"
 
 
 def assign_roles(
@@ -46,7 +47,7 @@ def assign_roles(
     if model_features is not None:
         if {label, *(c for c, v in verdicts.items() if v.reason == "--id")} & {*model_features}:
             raise UsageError("--label and --id cannot take a column that the model needs")
-        _keep_only(table, verdicts, dict.fromkeys(model_features, True), "the model")
+        _keep_only(table, verdicts, dict.fromkeys(model_features, True), MODEL)
     candidates = [column for column, verdict in verdicts.items() if verdict.role == "label"]
     if label is not None:
         verdicts[label] = Verdict("label", "--label")
@@ -61,7 +62,9 @@ def assign_roles(
 
 
 def describe_role(column: Column, verdict: Verdict) -> ColumnRole:
-    if verdict.role == "feature":
+    if MODEL in verdict.reason:
+        flag = ""
+    elif verdict.role == "feature":
         flag = "--exclude"
     elif verdict.role == "label":
         flag = "--label, --no-label"

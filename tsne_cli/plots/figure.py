@@ -26,7 +26,7 @@ from tsne_cli.plots.scene import bounds_of, limits_of
 from tsne_cli.settings import Look, PictureFormat
 
 # In inches. Fixed margins spare the second drawing that an automatic layout costs.
-MARGIN, TITLE_LINE, TICKS, SMALLEST_SIDE = 0.45, 0.17, 0.4, 0.8
+MARGIN, TICKS, SMALLEST_SIDE = 0.45, 0.4, 0.8
 FLATTEST = 0.5
 MOST_PIXELS = 150_000_000
 STYLE: dict[Any, Any] = {
@@ -80,7 +80,8 @@ def figure_of(sheet: Sheet, look: Look) -> Figure:
     side = FULL_SIDE if len(panels) == 1 else max(min(13 / max(columns, rows), 4.8), 2.2)
     figure = Figure((1, 1), dpi=look.dpi)
     FigureCanvasAgg(figure)
-    all_axes = [_new_axes(figure, panel) for panel in panels]
+    title_size = 11 if side > 3.5 else 8.5
+    all_axes = [_new_axes(figure, panel, title_size) for panel in panels]
 
     # What each column needs to the left and right of its panels, and each row above them.
     lefts, rights = np.zeros((2, columns))
@@ -94,7 +95,7 @@ def figure_of(sheet: Sheet, look: Look) -> Figure:
     if sheet.key:
         rights[-1] = add_key(all_axes[columns - 1], sheet.key, room, _crosses(panels[-1]))
     lines = max(panel.view.title.count("\n") + bool(panel.view.title) for panel in panels)
-    above = TITLE_LINE * lines + 0.08 * bool(lines)
+    above = title_size / 56 * lines + 0.08 * bool(lines)
     below = max(0.3 * bool(p.view.axes[0]) + 0.2 * _has_ticks(p) for p in panels) + 0.12
     spare = lefts.sum() + rights.sum() + MARGIN, rows * (above + below) + MARGIN
     side, width, height = _fitted(side, columns, rows * aspect, spare, look)
@@ -161,11 +162,9 @@ def _crosses(panel: Panel) -> int:
     return 0 if panel.crossed is None else int(panel.crossed.sum())
 
 
-def _new_axes(figure: Figure, panel: Panel) -> Axes:
+def _new_axes(figure: Figure, panel: Panel, title_size: float) -> Axes:
     axes = figure.add_axes((0, 0, 1, 1), xlabel=panel.view.axes[0], ylabel=panel.view.axes[1])
-    axes.set_title(
-        panel.view.title, loc="left", y=1, size=10 if any(panel.view.axes) else 8.5, pad=4
-    )
+    axes.set_title(panel.view.title, loc="left", y=1, size=title_size, pad=4)
     if _has_ticks(panel):
         axes.tick_params(labelsize=8)
     elif panel.lanes:

@@ -1,6 +1,8 @@
 """What the colours mean: a legend or a colour bar, to the right of a panel."""
 
 import math
+import unicodedata
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -8,25 +10,30 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 
 from tsne_cli.plots.dots import dot_style
-from tsne_cli.plots.palette import Coloring, shades
+from tsne_cli.plots.palette import Coloring, Group, shades
 
 # In inches.
 BAR_WIDTH, LEGEND_LINE, GAP = 1.05, 0.2, 0.08
-CROSS = {"color": "black", "marker": "x", "markersize": 5, "mew": 0.9, "linestyle": "none"}
+LEFT_TO_RIGHT = "\u200e"
+CROSS: dict[str, Any] = {
+    "color": "black",
+    "marker": "x",
+    "markersize": 5,
+    "mew": 0.9,
+    "linestyle": "none",
+}
 
 
 def add_key(axes: Axes, coloring: Coloring, height: float, crossed: int = 0) -> float:
     """Returns the key's width. A legend takes as many columns as keep it within `height`."""
     handles = [Line2D([], [], **dot_style(g.color, 8)) for g in coloring.groups if g.name]
-    labels = [
-        f"{g.name} ({len(g.rows):,})" if len(g.rows) else g.name for g in coloring.groups if g.name
-    ]
+    labels = [_entry(group) for group in coloring.groups if group.name]
     if coloring.scale:
         bar = axes.inset_axes((1.03, 0.3, 0.035, 0.7))
         mapping = ScalarMappable(Normalize(*coloring.scale), ListedColormap(shades()))
         axes.figure.colorbar(mapping, bar, label=coloring.title)
     if crossed:
-        handles.append(Line2D([], [], **CROSS))  # type: ignore[arg-type]
+        handles.append(Line2D([], [], **CROSS))
         labels.append(f"novel ({crossed:,})")
     if not handles:
         return BAR_WIDTH if coloring.scale else 0
@@ -46,3 +53,12 @@ def add_key(axes: Axes, coloring: Coloring, height: float, crossed: int = 0) -> 
         columnspacing=0.8,
     )
     return float(legend.get_window_extent().width / axes.figure.dpi) + GAP
+
+
+def _entry(group: Group) -> str:
+    if not len(group.rows):
+        return group.name
+    # Without these marks, the count would be drawn into an Arabic or Hebrew name.
+    is_leftward = any(unicodedata.bidirectional(each) in ("R", "AL") for each in group.name)
+    mark = LEFT_TO_RIGHT * is_leftward
+    return f"{mark}{group.name}{mark} ({len(group.rows):,})"

@@ -20,6 +20,9 @@ LEAST_GATHERED, LEAST_LEAD = 0.25, 0.5
 # Where a name may go, in halves of its own width and height from its point, best first.
 ON_CLUSTER = [(0, 0), (0, 2), (0, -2), (1, 1), (-1, -1), (1, -1), (-1, 1), (0, 4), (0, -4)]
 BESIDE_POINT = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)]
+ABOVE_POINT = [(0, 1), (0, -1), *BESIDE_POINT]
+# A name would hide a cluster of a smaller radius in inches, or of fewer rows, so it stands by it.
+WIDEST_COVERED, FEWEST_COVERED = 0.14, 30
 PLATE = {"boxstyle": "round,pad=0.15", "facecolor": (1, 1, 1, 0.88), "linewidth": 0.9}
 
 
@@ -42,9 +45,12 @@ def name_classes(axes: Axes, points: Array, groups: Sequence[Group], limits: Arr
         plate = PLATE | {"edgecolor": group.color}
         color = "#555555" if group.color == GREY else "black"
         text = Text(text=group.name, size=size, color=color, bbox=plate, zorder=5)
-        # A name must not cover the whole of a small cluster.
-        is_small = len(group.rows) < 30
-        _place(axes, text, anchor, ON_CLUSTER[is_small:], taken, gap=0, padding=2.5)
+        offsets = axes.transData.transform(members) - axes.transData.transform(anchor)
+        radius = float(np.quantile(np.hypot(*offsets.T), 0.8))
+        if radius > WIDEST_COVERED * axes.figure.dpi and len(group.rows) >= FEWEST_COVERED:
+            _place(axes, text, anchor, ON_CLUSTER, taken, gap=0, padding=2.5)
+        else:
+            _place(axes, text, anchor, ABOVE_POINT, taken, gap=radius, padding=4)
 
 
 def name_points(axes: Axes, points: Array, names: Sequence[str], size: float) -> None:

@@ -70,7 +70,7 @@ function classTraces() {
 }
 
 function chosenTrace() {
-  const rings = { color: "black", symbol: "circle-open", size: isSolid() ? 6 : 12 };
+  const rings = { color: "red", symbol: "circle-open", size: isSolid() ? 7 : 16, line: { width: 2 } };
   const dots = { color: "black", size: isSolid() ? 2 : 3, opacity: 0.5 };
   return trace(state.chosen, state.chosen.length <= MOST_RINGED ? rings : dots);
 }

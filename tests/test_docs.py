@@ -1,0 +1,30 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).parent.parent
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+
+def test_the_commands_in_the_docs_make_their_pictures(tmp_path):
+    result = subprocess.run([sys.executable, ROOT / "docs/draw.py", tmp_path], capture_output=True)
+    assert result.returncode == 0, result.stderr.decode()
+    kept = {path.name: path for path in (ROOT / "docs/pictures").iterdir()}
+    assert kept.keys() - {path.name for path in tmp_path.iterdir()} == {"time-by-rows.png"}
+    for path in tmp_path.iterdir():
+        with Image.open(path) as made, Image.open(kept[path.name]) as shown:
+            assert made.width == pytest.approx(shown.width, rel=0.05), path.name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
