@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from tsne_cli.engine.spaces import Coordinates
-from tsne_cli.jobs import sweep as job
 from tsne_cli.jobs.progress import Overview, Progress
+from tsne_cli.jobs.sweep import job, runs
 from tsne_cli.settings import Settings, Sweeping, Tsne
 
 
@@ -57,11 +57,10 @@ def test_neighbours_are_searched_once_and_serve_as_well(tsne, monkeypatch):
         Coordinates, "search", lambda space, k: searches.append(k) or search(space, k)
     )
 
-    class InThisProcess:
-        def run(self, jobs, overview):
-            return [(each, each.work(2, Progress())) for each in jobs]
+    def in_this_process(executor, jobs, overview):
+        return [(each, each.work(2, Progress())) for each in jobs]
 
-    monkeypatch.setattr("tsne_cli.jobs.executors.local.LocalExecutor.run", InThisProcess.run)
+    monkeypatch.setattr("tsne_cli.jobs.executors.local.LocalExecutor.run", in_this_process)
     sheets = []
     monkeypatch.setattr(job.pictures, "draw", lambda sheet, *_: sheets.append(sheet) or [])
     sweeping = Sweeping(((10,), (30,)), seeds=2)
@@ -82,7 +81,7 @@ def test_neighbours_are_searched_once_and_serve_as_well(tsne, monkeypatch):
     [(10, [2, 3]), (150, [5, 30, 49]), (2000, [5, 30, 100]), (10**6, [5, 30, 300])],
 )
 def test_the_default_range_suits_the_rows(rows, perplexities):
-    assert job.suitable_perplexities(rows) == perplexities
+    assert runs.suitable_perplexities(rows) == perplexities
 
 
 def test_with_no_options_it_fills_a_folder_beside_the_input(tsne):

@@ -69,7 +69,11 @@ def test_the_maps_own_rows_land_on_their_points(tsne, iris):
 
 
 def test_columns_come_in_any_order_and_case_among_others(tsne, iris):
-    mixed = iris.iloc[:, ::-1].rename(columns=str.upper).assign(weight=np.arange(75) * 1.5)
+    mixed = (
+        iris.iloc[:, ::-1]
+        .rename(columns=lambda name: name.upper().replace("_", "."))
+        .assign(weight=np.arange(75) * 1.5)
+    )
     result = placed(tsne, mixed)
     assert list(result) == ["SPECIES", "weight", *AXES, "nearest_label", "novelty"]
     pd.testing.assert_frame_equal(result[AXES], placed(tsne, iris)[AXES])

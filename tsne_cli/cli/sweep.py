@@ -60,7 +60,7 @@ def sweep(
     settings = settings_from(options)
     with running_job(settings.running) as terminal:
         from tsne_cli.cli.tables import print_sweep, status_after
-        from tsne_cli.jobs import sweep as job
+        from tsne_cli.jobs.sweep import job
 
         scales, rates = tuple(dict.fromkeys(perplexities)), tuple(dict.fromkeys(learning_rates))
         swept = job.sweep(

@@ -11,7 +11,7 @@ from tsne_cli.cli.summary import output_lines, print_input, print_sections, prin
 from tsne_cli.jobs.tally import Tally
 
 if TYPE_CHECKING:
-    from tsne_cli.jobs.sweep import Swept
+    from tsne_cli.jobs.sweep.job import Swept
 
 SCORE_HEADINGS = {
     "kl": "KL",

@@ -1,5 +1,6 @@
 """Finding, in a new file, the columns that an earlier one had as features."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,15 +55,23 @@ def match_features(
 
 
 def find_by_name(columns: list[Column], names: list[str]) -> dict[str, Column]:
-    """By the very name, or else by another letter case or an alias. No column serves twice."""
-    exact = {column.name: column for column in columns}
-    found = {name: exact.pop(name) for name in names if name in exact}
-    loose = {s.casefold(): column for column in exact.values() for s in column.spellings}
-    for name in names:
-        column = None if name in found else loose.get(name.casefold())
-        if column and exact.pop(column.name, None):
-            found[name] = column
+    """By the very name, or else by the one column spelled much like it. None serves twice."""
+    unused = {column.name: column for column in columns}
+    found = {name: unused.pop(name) for name in names if name in unused}
+    alike: dict[str, set[Column]] = {}
+    for column in unused.values():
+        for spelling in column.spellings:
+            alike.setdefault(_loosely(spelling), set()).add(column)
+    for name in (name for name in names if name not in found):
+        candidates = list(alike.get(_loosely(name), ()))
+        if len(candidates) == 1 and unused.pop(candidates[0].name, None):
+            found[name] = candidates[0]
     return found
+
+
+def _loosely(name: str) -> str:
+    """R writes `FSC-A` as `FSC.A`, and people write `sepal_length` as `Sepal Length`."""
+    return re.sub(r"(?<=[^\W_])[\s_.-]+(?=[^\W_])", " ", name.casefold())
 
 
 def _by_position(

@@ -1,15 +1,14 @@
 """A map for each file: embed what is not done, draw it in the batch's colours, and sum up."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from tsne_cli import data
-from tsne_cli.engine.arrays import slices
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.jobs.batch import tasks
-from tsne_cli.jobs.batch.colors import assign_colors
+from tsne_cli.jobs.batch.drawing import draw_batch
+from tsne_cli.jobs.batch.entry import Entry, Noted
 from tsne_cli.jobs.batch.inputs import Input, Inputs
 from tsne_cli.jobs.batch.ledger import Ledger, stamp_of
 from tsne_cli.jobs.batch.work import choices_in, job_for, with_absolute_paths
@@ -18,30 +17,8 @@ from tsne_cli.jobs.embed import check_settings
 from tsne_cli.jobs.executors import Executor, Job, open_executor
 from tsne_cli.jobs.output import Output, is_stream, make_folder
 from tsne_cli.jobs.progress import Overview
-from tsne_cli.jobs.tally import SCORES, Tally
+from tsne_cli.jobs.tally import Tally
 from tsne_cli.settings import Settings
-from tsne_cli.text import counted
-
-MAPS_PER_SHEET = 64
-
-
-@dataclass
-class Entry:
-    """One file on its way through the batch."""
-
-    input: Input
-    embedding: Path
-    picture: Path | None
-    scene: Path | None
-    stamp: str
-    noted: dict[str, Any] | None = None
-    status: str = "unchanged"
-    error: TsneError | None = None
-    warnings: list[str] = field(default_factory=list)
-
-    @property
-    def made(self) -> list[Path]:
-        return [self.embedding, *filter(None, [self.scene])]
 
 
 def check_apart(settings: Settings) -> None:
@@ -78,19 +55,15 @@ def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overv
             executor.require([ledger.folder, *sources])
             _embed(entries, settings, ledger, executor, overview)
             if sheet:
-                _draw(entries, sheet, tally, settings, ledger, executor, overview)
+                draw_batch(entries, Path(sheet_name), tally, ledger, executor, overview)
         overview.clear()
-    tally.lines = list(map(_line, entries))
+    tally.lines = [entry.line() for entry in entries]
     for entry in entries:
         warnings = entry.warnings + (entry.noted["warnings"] if entry.noted else [])
         tally.warnings += [f"{entry.input.name}: {warning}" for warning in warnings]
     if not dry_run:
         tally.write_table(table)
-    files = [
-        line | (e.noted["report"] if e.noted else {})
-        for line, e in zip(tally.lines, entries, strict=True)
-    ]
-    tally.write_report(report, {"files": files})
+    tally.write_report(report, {"files": [entry.line() | entry.report for entry in entries]})
     return tally
 
 
@@ -112,7 +85,7 @@ def _entry(file: Input, settings: Settings, sheet: Plot | None, ledger: Ledger) 
 def _embed(
     entries: list[Entry], settings: Settings, ledger: Ledger, executor: Executor, overview: Overview
 ) -> None:
-    jobs: dict[Job[dict[str, Any]], Entry] = {}
+    jobs: dict[Job[Noted], Entry] = {}
     for entry in (entry for entry in entries if not entry.noted):
         own = replace(settings.writing, output=str(entry.embedding), plot=None, report=None)
         source, sent = with_absolute_paths(str(entry.input.path), replace(settings, writing=own))
@@ -126,95 +99,3 @@ def _embed(
         else:
             entry.status, entry.noted = "done", outcome
             ledger.note(f"embed {job.name}", entry.stamp, entry.made, outcome)
-
-
-def _draw(
-    entries: list[Entry],
-    sheet: Plot,
-    tally: Tally,
-    settings: Settings,
-    ledger: Ledger,
-    executor: Executor,
-    overview: Overview,
-) -> None:
-    mapped = [(entry, entry.noted) for entry in entries if entry.noted]
-    kept = ledger.read("colors")
-    colors = assign_colors(
-        [n["classes"] for _, n in mapped], kept if isinstance(kept, dict) else {}
-    )
-    ledger.write("colors", colors)
-    jobs: dict[Job[list[str]], tuple[Path, str, Entry | None]] = {}
-
-    def plan(
-        name: str, picture: Path, shown: list[tuple[Entry, Any]], work: Any, entry: Entry | None
-    ) -> None:
-        own = {label: colors[label] for _, n in shown for label in n["classes"] if label in colors}
-        stamp = stamp_of((sorted(own.items()), [e.stamp for e, _ in shown]))
-        if (warnings := ledger.recall(f"draw {name}", stamp, [picture])) is None:
-            rows = sum(noted["report"]["input"]["rows"] for _, noted in shown)
-            job = Job(name, partial(work, own, picture.absolute()), len(shown), 300 * rows)
-            jobs[job] = picture, stamp, entry
-        else:
-            (entry or tally).warnings += warnings
-
-    for entry, noted in mapped:
-        assert entry.picture and entry.scene
-        work = partial(tasks.draw_file, entry.scene.absolute())
-        plan(entry.input.name, entry.picture, [(entry, noted)], work, entry)
-    first, pages = Path(sheet.output.name), slices(len(mapped), MAPS_PER_SHEET)
-    for number, page in enumerate(pages, 1):
-        picture = (
-            first
-            if number == 1
-            else first.with_stem(
-                f"{first.stem}.tsne.{number}".replace(".tsne.sheet.tsne", ".tsne.sheet")
-            )
-        )
-        title = f"t-SNE of {counted(len(mapped), 'file')}" + f", sheet {number} of {len(pages)}" * (
-            len(pages) > 1
-        )
-        scenes = [(_caption(e, n), e.scene.absolute()) for e, n in mapped[page] if e.scene]
-        plan(
-            picture.name,
-            picture,
-            mapped[page],
-            partial(tasks.draw_contact_sheet, title, dict(scenes)),
-            None,
-        )
-        tally.outputs[f"sheet {number}"] = Output(str(picture), "--plot")
-
-    overview.begin("Drawing", len(jobs))
-    for job, outcome in executor.run(list(jobs), overview):
-        picture, stamp, owner = jobs[job]
-        if not isinstance(outcome, TsneError):
-            ledger.note(f"draw {job.name}", stamp, [picture], outcome)
-            (owner or tally).warnings += outcome
-            if owner and owner.status == "unchanged":
-                owner.status = "redrawn"
-        elif owner:
-            owner.status, owner.error = "failed", outcome
-        else:
-            tally.error = outcome
-            tally.outputs = {k: o for k, o in tally.outputs.items() if o.name != str(picture)}
-
-
-def _caption(entry: Entry, noted: dict[str, Any]) -> str:
-    report = noted["report"]
-    rows, kept = counted(report["input"]["rows"], "row"), report["quality"]["neighbors_kept"]
-    return f"{entry.input.name.replace(chr(10), ' ')}\n{rows}, {kept:.0%} of neighbours kept"
-
-
-def _line(entry: Entry) -> dict[str, Any]:
-    report = entry.noted["report"] if entry.noted else {"input": {}, "quality": {}}
-    is_written = entry.noted or not entry.error
-    return {
-        "file": entry.input.name,
-        "status": entry.status,
-        "rows": report["input"].get("rows"),
-        "features": report["input"].get("features"),
-        **{score: report["quality"].get(score) for score in SCORES},
-        "seconds": round(entry.noted["seconds"], 3) if entry.noted else None,
-        "embedding": str(entry.embedding) if is_written else None,
-        "plot": str(entry.picture) if entry.picture and not entry.error else None,
-        "error": entry.error and entry.error.in_one_line(),
-    }

@@ -12,6 +12,7 @@ import numpy as np
 
 from tsne_cli import data
 from tsne_cli.jobs import pictures
+from tsne_cli.jobs.batch.entry import Noted
 from tsne_cli.jobs.destinations import Plot, choose_destinations
 from tsne_cli.jobs.embed import embed_read
 from tsne_cli.jobs.output import Output, make_folder
@@ -27,8 +28,7 @@ SHEET_DPI = 100
 
 def embed_file(
     source: str, settings: Settings, scene_path: Path | None, threads: int, progress: Progress
-) -> dict[str, Any]:
-    """Returns the file's report, its warnings, its seconds and the sizes of its classes."""
+) -> Noted:
     started = perf_counter()
     assert settings.writing.output
     make_folder(Path(settings.writing.output).parent)

@@ -1,0 +1,98 @@
+"""A batch's pictures and contact sheets, in colours that hold across them all."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from tsne_cli.engine.arrays import slices
+from tsne_cli.errors import TsneError
+from tsne_cli.jobs.batch import tasks
+from tsne_cli.jobs.batch.colors import assign_colors
+from tsne_cli.jobs.batch.entry import Entry
+from tsne_cli.jobs.batch.ledger import Ledger, stamp_of
+from tsne_cli.jobs.executors import Executor, Job
+from tsne_cli.jobs.output import Output
+from tsne_cli.jobs.progress import Overview
+from tsne_cli.jobs.tally import Tally
+from tsne_cli.text import counted, printable
+
+MAPS_PER_SHEET = 64
+BYTES_PER_POINT = 300
+
+
+class Wanted(NamedTuple):
+    name: str
+    path: Path
+    shown: list[Entry]
+    draw: Callable[..., list[str]]
+    """Takes the colours and the path, and then what every job takes."""
+    owner: Entry | None
+
+
+def draw_batch(
+    entries: list[Entry],
+    first_sheet: Path,
+    tally: Tally,
+    ledger: Ledger,
+    executor: Executor,
+    overview: Overview,
+) -> None:
+    mapped = [entry for entry in entries if entry.noted]
+    kept = ledger.read("colors")
+    colors = assign_colors([e.classes for e in mapped], kept if isinstance(kept, dict) else {})
+    ledger.write("colors", colors)
+
+    jobs = {}
+    for wanted in (*_pictures(mapped), *_sheets(mapped, first_sheet)):
+        own = {name: colors[name] for e in wanted.shown for name in e.classes if name in colors}
+        stamp = stamp_of((sorted(own.items()), [(e.input.name, e.stamp) for e in wanted.shown]))
+        warnings = ledger.recall(f"draw {wanted.name}", stamp, [wanted.path])
+        if warnings is None:
+            rows = sum(entry.report["input"]["rows"] for entry in wanted.shown)
+            work = partial(wanted.draw, own, wanted.path.absolute())
+            output = Output(str(wanted.path), "--plot")
+            job = Job(wanted.name, work, len(wanted.shown), BYTES_PER_POINT * rows)
+            jobs[job] = wanted, stamp, output
+        else:
+            (wanted.owner or tally).warnings += warnings
+
+    overview.begin("Drawing", len(jobs))
+    for job, outcome in executor.run(list(jobs), overview):
+        (name, path, _, _, owner), stamp, output = jobs[job]
+        if isinstance(outcome, TsneError):
+            (owner or tally).error = outcome
+            if owner:
+                owner.status = "failed"
+            continue
+        ledger.note(f"draw {name}", stamp, [path], outcome)
+        (owner or tally).warnings += outcome
+        if owner is None:
+            tally.outputs[name] = output
+        elif owner.status == "unchanged":
+            owner.status = "redrawn"
+
+
+def _pictures(mapped: list[Entry]) -> Iterator[Wanted]:
+    for entry in mapped:
+        assert entry.picture and entry.scene
+        draw = partial(tasks.draw_file, entry.scene.absolute())
+        yield Wanted(entry.input.name, entry.picture, [entry], draw, entry)
+
+
+def _sheets(mapped: list[Entry], first: Path) -> Iterator[Wanted]:
+    pages = slices(len(mapped), MAPS_PER_SHEET)
+    # Only the first name was the user's choice, so the others hold `.tsne.`.
+    stem = first.stem if ".tsne." in first.name else f"{first.stem}.tsne"
+    for number, page in enumerate(pages, 1):
+        path = first if number == 1 else first.with_stem(f"{stem}.{number}")
+        title = f"t-SNE of {counted(len(mapped), 'file')}"
+        title += f", sheet {number} of {len(pages)}" * (len(pages) > 1)
+        scenes = {_caption(entry): entry.scene.absolute() for entry in mapped[page] if entry.scene}
+        draw = partial(tasks.draw_contact_sheet, title, scenes)
+        yield Wanted(path.name, path, mapped[page], draw, None)
+
+
+def _caption(entry: Entry) -> str:
+    rows, kept = entry.report["input"]["rows"], entry.report["quality"]["neighbors_kept"]
+    return f"{printable(entry.input.name)}\n{counted(rows, 'row')}, {kept:.0%} of neighbours kept"

@@ -1,0 +1,62 @@
+"""One file on its way through a batch."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+from tsne_cli.errors import TsneError
+from tsne_cli.jobs.batch.inputs import Input
+from tsne_cli.jobs.tally import SCORES
+
+Status = Literal["to do", "done", "unchanged", "redrawn", "failed"]
+
+
+class Noted(TypedDict):
+    """What is remembered of a file's embedding."""
+
+    report: dict[str, Any]
+    warnings: list[str]
+    classes: dict[str, int]
+    seconds: float
+
+
+@dataclass
+class Entry:
+    input: Input
+    embedding: Path
+    picture: Path | None
+    scene: Path | None
+    stamp: str
+    noted: Noted | None = None
+    status: Status = "to do"
+    error: TsneError | None = None
+    warnings: list[str] = field(default_factory=list)
+    """Of its picture."""
+
+    @property
+    def made(self) -> list[Path]:
+        """What embedding it writes."""
+        return [self.embedding, *filter(None, [self.scene])]
+
+    @property
+    def report(self) -> dict[str, Any]:
+        return self.noted["report"] if self.noted else {}
+
+    @property
+    def classes(self) -> dict[str, int]:
+        return self.noted["classes"] if self.noted else {}
+
+    def line(self) -> dict[str, Any]:
+        """For the batch's table."""
+        read, quality = self.report.get("input", {}), self.report.get("quality", {})
+        return {
+            "file": self.input.name,
+            "status": self.status,
+            "rows": read.get("rows"),
+            "features": read.get("features"),
+            **{score: quality.get(score) for score in SCORES},
+            "seconds": round(self.noted["seconds"], 3) if self.noted else None,
+            "embedding": str(self.embedding) if self.noted or not self.error else None,
+            "plot": str(self.picture) if self.picture and not self.error else None,
+            "error": self.error and self.error.in_one_line(),
+        }

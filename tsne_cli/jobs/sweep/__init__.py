@@ -1,0 +1,1 @@
+"""`tsne sweep`: one input under several settings, from one search for neighbours."""

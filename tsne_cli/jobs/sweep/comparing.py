@@ -1,0 +1,56 @@
+"""A sweep's maps beside each other: how well the seeds agree, and the contact sheet."""
+
+from itertools import groupby
+from typing import Any
+
+from tsne_cli.engine import likeness
+from tsne_cli.engine.pool import Pool
+from tsne_cli.jobs import pictures
+from tsne_cli.jobs.report import Report
+from tsne_cli.jobs.sweep.runs import Run
+from tsne_cli.plots.panels import LONGEST_TITLE, Sheet, thumbnail
+from tsne_cli.settings import Sweeping
+from tsne_cli.text import printable
+
+
+def agreements_of(runs: list[Run], pool: Pool) -> list[dict[str, Any]]:
+    """How alike the seeds of each setting came out."""
+    agreements = []
+    for (perplexity, rate), own in groupby(runs, lambda run: run.setting):
+        if len(maps := [run.outcome.embedding for run in own if run.outcome]) > 1:
+            setting = {
+                "perplexity": perplexity,
+                "learning_rate": rate or "auto",
+                "seeds": len(maps),
+            }
+            agreements.append(setting | likeness.agreement(maps, pool))
+    return agreements
+
+
+def contact_sheet(runs: list[Run], report: Report, sweeping: Sweeping) -> Sheet:
+    """Every map lies as the middle setting's first does, which is likest to them all."""
+    done = [(run, run.outcome) for run in runs if run.outcome]
+    firsts = [outcome for run, outcome in done if run.plan.seed == done[0][0].plan.seed]
+    reference = firsts[len(firsts) // 2].embedding
+    scene = pictures.scene_of(report.dataset, report.source, reference, {})
+    coloring = scene.colorings()[0]
+    panels = []
+    for run, outcome in done:
+        (perplexity, rate), (kl, kept, correlation) = run.setting, outcome.quality.values()
+        parts = (
+            perplexity and f"perplexity {perplexity}",
+            rate and f"rate {rate}",
+            f"seed {run.plan.seed}",
+        )
+        caption = (
+            f"{', '.join(filter(None, parts))}\nneighbours kept {kept:.2f}, KL {kl:.2f}\n"
+            f"distance correlation {correlation or 0:.2f}"
+        )
+        points = likeness.turned_to_match(outcome.embedding, reference)
+        panels.append(thumbnail(caption, points, coloring))
+    # A row for each setting, with its seeds or its rates across.
+    across = sweeping.seeds if sweeping.seeds > 1 else len(sweeping.learning_rates)
+    is_grid = 1 < across <= 8 and len(done) == len(runs) <= 8 * across
+    return Sheet(
+        printable(scene.title, LONGEST_TITLE), panels, across if is_grid else None, coloring
+    )
