@@ -4,6 +4,7 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -86,3 +87,20 @@ def same_label():
         return np.mean(np.asarray(labels)[nearest] == np.asarray(labels)[:, None])
 
     return share
+
+
+@pytest.fixture
+def anndata(blobs):
+    """Writes the same 60 cells each time, with stored components of the given sign."""
+
+    def write(path, sign=1):
+        matrix, labels = blobs(60)
+        with h5py.File(path, "w") as file:
+            file["X"], file["layers/doubled"] = matrix, 2 * matrix
+            file["obsm/X_pca"], file["obsm/X_umap"] = sign * matrix[:, :5], matrix[:, :2]
+            for part, count in (("obs", 60), ("var", 10)):
+                file[f"{part}/_index"] = [f"{part}{number}" for number in range(count)]
+                file[part].attrs.update({"_index": "_index", "column-order": []})
+        return labels
+
+    return write

@@ -69,6 +69,7 @@ def test_it_classifies_in_a_pipeline_after_pickling(blobs):
     "parameters",
     [
         {"metric": "chebyshev"},
+        {"metric": "nan_euclidean"},
         {"metric": "minkowski", "metric_params": {"p": 3}},
         {"metric": "l1", "n_jobs": -1},
         {"n_components": 4, "method": "exact"},
@@ -103,6 +104,7 @@ def test_distances_come_whole_or_as_a_graph_of_neighbours(blobs, same_label):
         ({"perplexity": 50}, "too large"),
         ({"learning_rate": 1e12}, "learning_rate"),
         ({"dof": 0}, "dof"),
+        ({"init": np.ones((40, 2))}, "init puts"),
     ],
 )
 def test_errors_are_value_errors_in_its_own_terms(blobs, parameters, named):

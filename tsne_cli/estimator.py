@@ -32,6 +32,7 @@ from tsne_cli.settings import DEFAULT_PERPLEXITY, Metric, Normalization, Prepari
 METRICS: dict[Any, Metric] = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 METRICS |= {name: name for name in get_args(Metric)}
 METHODS: dict[str, Any] = {"auto": None, "exact": "exact", "fast": "fast", "barnes_hut": "fast"}
+FLAG = re.compile(r"--[a-z-]+")
 FLOATS = [np.float64, np.float32]
 POSITIVE = Interval(Real, 0, None, closed="neither")
 
@@ -152,6 +153,7 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         return tags
 
     def _checked(self, rows: Any, **checks: Any) -> Any:
+        checks["ensure_all_finite"] = "allow-nan" if self.metric == "nan_euclidean" else True
         rows = validate_data(self, rows, accept_sparse="csr", dtype=FLOATS, **checks)
         return rows if isinstance(rows, np.ndarray) else as_csr("X", rows.copy())
 
@@ -189,6 +191,8 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         start: Array = check_array(self.init, dtype=FLOATS)
         if start.shape != (plan.rows, plan.dims):
             raise ValueError(f"init has the shape {start.shape}, not {(plan.rows, plan.dims)}")
+        if not np.ptp(start, axis=0).any():
+            raise ValueError("init puts every row at one point")
         return start
 
     def _space(self, rows: Any, plan: Plan, pool: Pool) -> Space:
@@ -240,5 +244,8 @@ def _as_value_errors() -> Iterator[None]:
     try:
         yield
     except TsneError as error:
-        named = re.sub(r"--([a-z-]+)", lambda flag: flag[1].replace("-", "_"), error.in_one_line())
-        raise ValueError(named) from None
+        flags = {flag: flag[2:].replace("-", "_") for flag in FLAG.findall(error.in_one_line())}
+        # Advice that names an option with no parameter is of no use here.
+        has_parameters = all(name in TSNE._parameter_constraints for name in flags.values())
+        text = error.in_one_line() if has_parameters else error.message
+        raise ValueError(FLAG.sub(lambda flag: flags[flag[0]], text)) from None

@@ -45,6 +45,8 @@ class Reading:
     key: str | None = None
     missing: Missing = "impute"
     na_values: str | None = None
+    across_files: bool = False
+    """Set by a job, not a user: the features must mean the same in other files."""
 
 
 @dataclass(frozen=True)

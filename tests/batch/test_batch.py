@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from tsne_cli.jobs.batch.colors import assign_colors
-from tsne_cli.plots.palette import COLORS
+from tsne_cli.plots.palette import COLORS, GREY
 
 
 def legend_of(svg):
@@ -62,8 +62,9 @@ def test_only_data_is_taken_and_no_two_files_share_an_output(tsne, folder, statu
         "A.tsv",
     ):
         shutil.copy(folder / "a.csv", folder / name)
-    for name in ("a.npy", "a_labels.npy", "X_train.npy", "y_train.npy"):
-        np.save(folder / name, np.load("digits.npy")[:30])
+    for matrix, labels in (("a.npy", "a_labels.npy"), ("X_train.npy", "y_train.npy")):
+        np.save(folder / matrix, np.load("digits.npy")[:30])
+        np.save(folder / labels, np.load("digits_labels.npy")[:30])
     (folder / "notes.md").write_text("hello")
     (folder / "loop").symlink_to(".")
     os.mkfifo(folder / "pipe.csv")
@@ -117,7 +118,10 @@ def test_a_bad_file_fails_alone(tsne, folder, statuses):
     [
         ("nowhere", "Nothing matches nowhere", 1),
         ("in --pattern *.fcs", "No data file", 1),
-        ("in -o iris.csv", "Cannot make the folder", 1),
+        ("in -o iris.csv/out", "Cannot make the folder", 1),
+        ("in -o out.xlsx --joint", "named like a file", 2),
+        ("in --joint --format fcs", "--joint has many", 2),
+        ("in --labels nowhere.csv", "does not exist", 1),
         ("-", "pipe", 2),
         ("in -o -", "stream", 2),
         ("in --save-model m.npz", "--joint", 2),
@@ -208,3 +212,69 @@ def test_a_killed_worker_fails_its_file_alone(tsne, slow_folder, statuses, wait_
     assert sorted(statuses().values()) == ["done"] * 3 + ["failed"]
     tsne(*job)
     assert sorted(statuses().values()) == ["done"] + ["unchanged"] * 3
+
+
+@pytest.mark.parametrize(
+    "options", ["--joint -o in/a.csv", "--report in/a.csv", "--joint --report in/a.csv"]
+)
+def test_an_input_is_never_overwritten(tsne, folder, options):
+    before = (folder / "a.csv").read_bytes()
+    assert "is an input" in tsne("batch", "in", *options.split(), status=2).stderr
+    assert (folder / "a.csv").read_bytes() == before
+
+
+def test_outputs_under_the_users_own_names_are_not_taken_for_data(tsne, folder, statuses):
+    for _ in range(2):
+        tsne(
+            "batch",
+            "in",
+            "--joint",
+            "-o",
+            "in/all.npy",
+            "--report",
+            "in/r.json",
+            "--force",
+            "--no-plot",
+        )
+    tsne("batch", "in", "--no-plot")
+    assert list(statuses()) == ["a.csv", "b.csv", "c.csv"]
+
+
+def test_samples_that_are_only_named_like_side_files_are_data(tsne, folder):
+    for name in ("target.csv", "a_y.csv", "notes.csv", "metadata.csv"):
+        shutil.copy(folder / "a.csv", folder / name)
+
+    def taken(path):
+        return [
+            f["file"]
+            for f in json.loads(tsne("batch", path, "--dry-run", "--report", "-").stdout)["files"]
+        ]
+
+    assert taken("in") == ["a.csv", "a_y.csv", "b.csv", "c.csv", "notes.csv", "target.csv"]
+    assert taken("in/metadata.csv") == ["metadata.csv"]
+
+
+def test_spellings_share_a_colour_and_an_unlabelled_map_has_none(tsne, folder):
+    table = pd.read_csv("in/b.csv")
+    table.assign(species=table.species.str.title()).to_csv("in/b.csv", index=False)
+    for name in ("a", "b", "c"):
+        (folder / f"{name}.csv").rename(folder / f"labelled_{name}.csv")
+    table.drop(columns="species")[:37].to_csv("in/plain.csv", index=False)
+    tsne("batch", "in", "--plot", "sheet.svg")
+    assert (
+        legend_of("in/labelled_b.tsne.svg")["Setosa"]
+        == legend_of("in/labelled_c.tsne.svg")["setosa"]
+    )
+    assert len(legend_of("sheet.svg")) == 3
+    assert Path("sheet.svg").read_text().count(f"fill: {GREY}") == 37
+
+
+def test_a_batch_has_as_many_sheets_as_it_needs(tsne, folder):
+    for number in range(62):
+        np.save(folder / f"{number}.npy", np.eye(5))
+    job = "batch", "in", "-n", 5, "--plot", "sheet.png"
+    tsne(*job)
+    assert Path("sheet.tsne.2.png").exists()
+    (folder / "a.csv").unlink()
+    tsne(*job)
+    assert not Path("sheet.tsne.2.png").exists()

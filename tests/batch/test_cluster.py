@@ -101,7 +101,7 @@ def test_a_lost_scheduler_fails_the_files_that_are_left(
 ):
     cluster.add_workers(1)
     with tsne.start(
-        "batch", "in", "--scheduler", cluster.address, "-q", stderr=subprocess.PIPE
+        "batch", "in", "--scheduler", cluster.address, stderr=subprocess.PIPE
     ) as process:
         wait_for(lambda: list(slow_folder.glob(".tsne-batch/*.json")))
         cluster.scheduler.kill()

@@ -2,10 +2,15 @@ import io
 import re
 from pathlib import Path
 
+import flowio
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+
+from tsne_cli import data
+from tsne_cli.data.sample_sheet import read_sample_sheet
+from tsne_cli.settings import Columns, Settings
 
 AXES = ["tsne_1", "tsne_2"]
 
@@ -92,10 +97,10 @@ def test_a_file_that_the_sheet_lacks_is_named(tsne, folder):
 
 
 def test_dense_and_sparse_arrays_are_pooled(tsne, blobs, same_label):
-    data, labels = blobs(200)
+    rows, labels = blobs(200)
     Path("in").mkdir()
-    np.save("in/a.npy", data[:100])
-    sparse.save_npz("in/b.npz", sparse.csr_array(data[100:]))
+    np.save("in/a.npy", rows[:100])
+    sparse.save_npz("in/b.npz", sparse.csr_array(rows[100:]))
     assert same_label(joint(tsne)[AXES], labels) > 0.98
 
 
@@ -107,3 +112,81 @@ def test_it_writes_beside_the_files_once(tsne, folder):
     assert "nothing has changed" in tsne("batch", "in", "--joint").stderr
     (folder / "c.csv").unlink()
     assert "100 rows" in tsne("batch", "in", "--joint").stderr
+
+
+def test_a_joint_map_is_coloured_by_the_columns_of_its_files(tsne, folder):
+    table = joint(tsne, "--sample", 20).sample(frac=1, random_state=0)
+    table.to_csv("map.csv", index=False)
+    found = data.annotate(data.read_map("map.csv"), ["sepal_width"], "in", Settings())
+    truth = [
+        pd.read_csv(folder / f).sepal_width[r - 1]
+        for f, r in zip(table.file, table.row, strict=True)
+    ]
+    np.testing.assert_allclose(found.colors["sepal_width"], truth)
+
+
+def test_anndata_files_are_pooled_by_their_genes_not_their_own_components(
+    tsne, anndata, same_label
+):
+    Path("in").mkdir()
+    labels = [anndata(f"in/{name}.h5ad", sign) for name, sign in (("a", 1), ("b", -1))]
+    table = joint(tsne)
+    assert same_label(table[AXES], np.concatenate(labels)) > 0.98
+    assert same_label(table[AXES], table.file) < 0.6
+
+
+@pytest.mark.parametrize(
+    ("files", "sheet"),
+    [
+        ("1.csv 2.csv 3.csv", '"","file","condition"\n1,3.csv,z\n2,1.csv,x\n3,2.csv,y'),
+        ("a.csv b.csv c.csv", "plate_row,sample,condition\nA,c,z\nB,a,x\nC,b,y"),
+        ("a.csv b.csv c.csv", "c,z\na,x\nb,y"),
+        ("a.csv b.csv c.csv", "specimen;treatment\nc.fcs;z\na.fcs;x\nb.fcs;y"),
+        ("001.csv 002.csv 003.csv", "sample,condition\n3,z\n1,x\n2,y"),
+        ("d1/outs/m.csv d2/outs/m.csv d3/outs/m.csv", "sample,condition\nd3,z\nd1,x\nd2,y"),
+        ("a_matrix.csv b_matrix.csv c_matrix.csv", "sample,condition\nc,z\na,x\nb,y"),
+    ],
+)
+def test_sheets_as_people_write_them_find_their_files(tmp_path, files, sheet):
+    sources = {name: str(tmp_path / name) for name in files.split()}
+    (tmp_path / "sheet.csv").write_text(sheet)
+    found = read_sample_sheet(sources, Settings(Columns(labels=str(tmp_path / "sheet.csv"))))
+    assert found.condition.as_text().tolist() == ["x", "y", "z"]
+
+
+@pytest.mark.parametrize(
+    ("sheet", "options", "named", "status"),
+    [
+        ("before,after,dose\na,b,1\nb,c,2\nc,a,3", ["--joint"], "both 'before' and 'after'", 1),
+        ("sample,dose\nx,1\ny,2\nz,3", ["--joint"], "no column of it names the files", 1),
+        ("sample,dose\na,1\nb,2\nc,3", [], "Add --joint", 2),
+    ],
+)
+def test_a_sheet_that_cannot_serve_says_why(tsne, folder, sheet, options, named, status):
+    Path("sheet.csv").write_text(sheet)
+    assert named in tsne.error(
+        "in", "--labels", "sheet.csv", *options, command="batch", status=status
+    )
+
+
+def test_a_population_may_be_absent_from_a_file_and_files_may_be_the_label(tsne, folder):
+    table = joint(tsne, "--where", "species=setosa", "--label", "file", "--plot", "a.svg")
+    assert table.file.value_counts().to_dict() == {"b.csv": 25, "c.csv": 25}
+    assert "c.csv (25)" in Path("a.svg").read_text()
+
+
+def test_a_feature_that_one_file_leaves_blank_is_a_mismatch(tsne, folder):
+    pd.read_csv("in/a.csv").assign(petal_width=np.nan).to_csv("in/a.csv", index=False)
+    assert "in/a.csv lacks 1 column" in tsne.error("in", "--joint", command="batch")
+
+
+def test_a_detector_that_holds_another_marker_is_a_mismatch(tsne):
+    Path("in").mkdir()
+    events = np.random.default_rng(0).uniform(0, 5000, 120).tolist()
+    for name, markers in (("a", ["CD3", "CD4 PE", "CD8"]), ("b", ["CD3 FITC", "CD19 PE", ""])):
+        with Path(f"in/{name}.fcs").open("wb") as file:
+            flowio.create_fcs(file, events, ["FL1-A", "FL2-A", "FL3-A"], markers)
+    assert "FL2-A is CD4 PE in in/a.fcs, and CD19 PE" in tsne.error(
+        "in", "--joint", command="batch"
+    )
+    assert len(joint(tsne, "--exclude", "FL2-A")) == 80

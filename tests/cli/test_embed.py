@@ -151,7 +151,8 @@ def test_quiet_leaves_only_warnings(tsne):
 
 
 def test_every_setting_has_an_option():
-    assert sorted(option.name for option in OPTIONS) == sorted(
+    set_by_jobs = ["across_files"]
+    assert sorted([option.name for option in OPTIONS] + set_by_jobs) == sorted(
         n for g in SHARED.values() for n in g
     )
 

@@ -100,12 +100,8 @@ def test_fidelity_is_each_rows_share_of_neighbours_kept(tsne, blobs, rows):
     assert "fidelity" in Path("a.svg").read_text()
 
 
-def test_fidelity_joins_the_cells_of_an_anndata_copy_that_can_be_drawn_again(tsne, blobs):
-    with h5py.File("a.h5ad", "w") as file:
-        file["X"] = blobs(60)[0]
-        for part, count in (("obs", 60), ("var", 10)):
-            file[f"{part}/_index"] = [f"{part}{number}" for number in range(count)]
-            file[part].attrs.update({"_index": "_index", "column-order": []})
+def test_fidelity_joins_the_cells_of_an_anndata_copy_that_can_be_drawn_again(tsne, anndata):
+    anndata("a.h5ad")
     tsne("embed", "a.h5ad", "--fidelity", "--format", "h5ad", "--no-plot")
     with h5py.File("a.tsne.h5ad") as file:
         assert list(file["obs"].attrs["column-order"]) == ["tsne_fidelity"]

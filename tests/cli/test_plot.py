@@ -73,3 +73,12 @@ def test_bad_usage(tsne, options, named):
 
 def test_data_is_no_map(tsne):
     assert "tsne embed" in tsne.error("iris.csv", command="plot")
+
+
+def test_a_word_among_number_codes_stays_a_class(tsne):
+    cluster = ["doublet" if row < 3 else row % 3 for row in range(90)]
+    pd.DataFrame({"cluster": cluster, "tsne_1": range(90), "tsne_2": 0.5}).to_csv(
+        "m.csv", index=False
+    )
+    tsne("plot", "m.csv", "-o", "a.svg")
+    assert "doublet (3)" in texts_in("a.svg")

@@ -82,3 +82,36 @@ def test_a_map_of_any_scale_gets_the_same_ranks(tsne):
 def test_a_map_that_does_not_fit_is_an_error(tsne, points, named):
     np.save("map.npy", points)
     assert named in tsne.error("iris.csv", "map.npy", command="score")
+
+
+@pytest.mark.parametrize(
+    "columns", ["tsne_0 tsne_1 y", "Dim1 Dim2 y", "x y x1", "UMAP1 UMAP2 row", "V1 V2 label"]
+)
+def test_only_the_coordinates_of_another_tools_table_are_scored(tsne, columns):
+    points = PCA(2).fit_transform(pd.read_csv("iris.csv").iloc[:, :4])
+    table = np.column_stack([points, np.arange(150) % 8 * 10 + 1])
+    pd.DataFrame(table, columns=columns.split()).to_csv("map.csv")
+    assert scored(tsne, "iris.csv", "map.csv")["quality"]["distance_correlation"] > 0.99
+
+
+def test_the_datas_encoding_is_not_applied_to_our_map(tsne):
+    iris = pd.read_csv("iris.csv").rename(index="fleur é{}".format).rename_axis("name")
+    iris.to_csv("latin.csv", encoding="cp1252")
+    quality = tsne.report("latin.csv", "--encoding", "cp1252")["quality"]
+    again = scored(tsne, "latin.csv", "latin.tsne.csv", "--encoding", "cp1252")["quality"]
+    assert again["neighbors_kept"] == quality["neighbors_kept"]
+
+
+def test_numbers_that_may_not_match_are_not_guessed_at(tsne):
+    iris = pd.read_csv("iris.csv")
+    theirs = pd.DataFrame(PCA(2).fit_transform(iris.iloc[:, :4]), columns=["x", "y"])
+    theirs.sample(frac=1, random_state=0).to_csv("map.csv")
+    assert "shuffles" in tsne.error("iris.csv", "map.csv", command="score")
+    iris.set_axis(iris.index + 1).rename_axis("Id").to_csv("counted.csv")
+    theirs.rename_axis("Id").to_csv("map.csv")
+    assert "0 and 1" in tsne.error("counted.csv", "map.csv", command="score")
+
+
+def test_a_map_stored_in_an_anndata_file_is_found(tsne, anndata):
+    anndata("a.h5ad")
+    assert "X_umap_1, X_umap_2" in " ".join(scored(tsne, "a.h5ad", "a.h5ad")["notes"])

@@ -191,3 +191,25 @@ def test_arguments_in_the_wrong_places_are_told_apart(tsne, iris):
 def test_distances_cannot_be_saved_as_a_model(tsne):
     np.save("d.npy", abs(np.subtract.outer(np.arange(9.0), np.arange(9.0))))
     assert "--save-model" in tsne.error("d.npy", "--save-model", "m.npz", status=2)
+
+
+@pytest.mark.parametrize("options", [[], ["--key", "doubled"]])
+def test_an_anndata_model_takes_the_same_matrix_and_no_files_own_components(tsne, anndata, options):
+    anndata("old.h5ad")
+    anndata("new.h5ad", sign=-1)
+    tsne("embed", "old.h5ad", *options, "--save-model", "m.npz", "-o", "a.npy", "--no-plot")
+    tsne("transform", "m.npz", "new.h5ad", "-o", "b.npy", "--no-plot")
+    np.testing.assert_array_equal(np.load("a.npy"), np.load("b.npy"))
+
+
+def test_rows_without_a_header_may_lack_the_label_or_a_value(tsne):
+    iris = pd.read_csv("iris.csv")
+    iris.iloc[:, [4, 0, 1, 2, 3]].to_csv("old.csv", index=False, header=False)
+    tsne("embed", "old.csv", "--save-model", "m.npz", "--no-plot")
+    for text, options in (
+        ("5.1,3.5,1.4,0.2", ()),
+        ("5.1,NA,1.4,0.2", ()),
+        ("7,5,3,1.4,0.2", ("--exclude", 1)),
+    ):
+        result = tsne("transform", "m.npz", "-", *options, input=text.encode())
+        assert pd.read_csv(io.BytesIO(result.stdout)).nearest_label.tolist() == ["setosa"]

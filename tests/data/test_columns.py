@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from tsne_cli import data
+
 RANDOM = np.random.default_rng(1)
 CODES = np.arange(60) // 20
 
@@ -243,3 +245,20 @@ def test_bins_pairs_and_tokens_do_not_displace_the_measurements(load, measuremen
     }
     for name, values in others.items():
         assert load(measurements.assign(**{name: values})).feature_names == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_measured"),
+    [
+        ("column_1", np.arange(26), False),
+        ("cluster", np.arange(70), False),
+        ("label", np.arange(18, 90), True),
+        ("n_genes", np.arange(27), True),
+        ("dose", [0, 0.5, 2.5], False),
+        ("level", [0, 1 / 3], True),
+        ("label", np.arange(119) / 4, True),
+    ],
+)
+def test_class_codes_are_told_from_measurements(name, values, is_measured):
+    labels = np.resize(np.array(["", *map(str, values)]), 600)
+    assert (data.shown_as(name, labels).dtype.kind == "f") == is_measured

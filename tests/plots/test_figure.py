@@ -110,8 +110,14 @@ def test_many_classes_are_named_on_their_clusters_without_overlap():
     )
     assert len(axes.texts) >= 40
     assert not overlapping(axes.texts)
+    leaders = {
+        tuple(line.get_xydata()[1]): line.get_xydata()[0]
+        for line in axes.lines
+        if line.get_linestyle() == "-"
+    }
     for text in axes.texts:
-        assert np.linalg.norm(text.get_position() - centres[int(text.get_text().split()[-1])]) < 12
+        named = leaders.get(text.get_position(), text.get_position())
+        assert np.linalg.norm(named - centres[int(text.get_text().split()[-1])]) < 2
 
 
 def test_classes_that_are_scattered_get_no_name():
@@ -126,9 +132,8 @@ def test_few_rows_get_their_names_without_overlap():
     assert not overlapping(axes.texts)
 
 
-def test_measurements_get_a_colour_bar_and_class_codes_do_not():
-    assert coloring_of("", np.arange(26).astype(str)).is_legend
-    [bar] = axes_of(POINTS, ["", *(np.arange(119) / 4).astype(str)]).child_axes
+def test_measurements_get_a_colour_bar():
+    [bar] = axes_of(POINTS, [np.nan, *(np.arange(119) / 4)]).child_axes
     assert bar.get_ylabel() == "kind"
     assert bar.get_ylim() == pytest.approx((0, 29.5), abs=0.5)
 
@@ -173,3 +178,21 @@ def test_chinese_is_drawn_with_a_font_installed_after_matplotlib_listed_them(mon
     one, other = (drawn(POINTS, [name] * 120) for name in ("山鸢尾", "尾鸢山"))
     assert not one.warnings
     assert one.content != other.content
+
+
+@pytest.mark.parametrize("expressing", [2, 300])
+def test_the_scale_of_a_gene_starts_at_zero(expressing):
+    values = np.zeros(1000)
+    values[:expressing] = np.linspace(2, 5, expressing)
+    assert coloring_of("", values).scale == pytest.approx((0, 5), abs=0.11)
+
+
+def test_a_name_does_not_hide_a_tight_cluster():
+    rng = np.random.default_rng(0)
+    points = np.indices((3, 3)).reshape(2, -1).T.repeat(50, axis=0) + 0.01 * rng.normal(
+        size=(450, 2)
+    )
+    axes = axes_of(points, np.arange(9).repeat(50).astype(str))
+    assert len(axes.texts) == 9
+    for text in axes.texts:
+        assert not text.get_window_extent().count_contains(axes.transData.transform(points))

@@ -169,3 +169,21 @@ def test_200_000_points_can_be_hovered_searched_and_lassoed(tsne, visit):
     drag(page, (100, 100), (200, 100), (200, 200), (100, 200))
     expect(page.locator("#download")).to_contain_text(",", timeout=30_000)
     assert len(downloaded(page)) == pytest.approx(10_000, rel=0.05)
+
+
+def test_new_rows_show_over_the_old_map_with_the_novel_ones_marked(tsne, visit):
+    tsne(
+        "embed",
+        "iris.csv",
+        "--where",
+        "species=setosa",
+        "--dims",
+        3,
+        "--save-model",
+        "m.npz",
+        "--no-plot",
+    )
+    tsne("transform", "m.npz", "iris.csv", "--plot", "map.html")
+    page = visit("map.html")
+    expect(page.locator("#legend")).to_contain_text("novel (100)")
+    assert drawn_points(page) == 50 + 150 + 100

@@ -6,7 +6,6 @@ import click
 
 from tsne_cli.cli.options import FILE, GroupedCommand, all_but, option, settings_from
 from tsne_cli.cli.running import Terminal, running_job
-from tsne_cli.errors import UsageError
 from tsne_cli.settings import Batching, Settings
 
 EPILOG = """\b
@@ -57,16 +56,10 @@ def _run(paths: tuple[str, ...], batching: Batching, settings: Settings, termina
     from tsne_cli.jobs.batch.apart import check_apart, embed_apart
     from tsne_cli.jobs.batch.inputs import find_inputs
     from tsne_cli.jobs.batch.together import embed_together
-    from tsne_cli.jobs.output import is_stream
 
-    writing = settings.writing
-    read = [settings.columns.labels, settings.tsne.start_file]
-    if any(map(is_stream, filter(None, [*paths, *read]))):
-        raise UsageError("A batch reads files, and cannot read a pipe", "Use tsne embed for that.")
     if not batching.joint:
         check_apart(settings)
-    not_data = filter(None, [*read, writing.output, writing.report, writing.save_model])
-    inputs = find_inputs(paths, batching, list(not_data))
+    inputs = find_inputs(paths, batching, settings)
     if batching.joint:
         report = embed_together(inputs, settings, batching.force, terminal.progress)
         console = terminal.finish(report.warnings if report else [])
@@ -78,4 +71,4 @@ def _run(paths: tuple[str, ...], batching: Batching, settings: Settings, termina
     tally = embed_apart(inputs, settings, batching.force, terminal.overview)
     if console := terminal.finish(tally.warnings):
         print_batch(console, tally, settings.running.dry_run)
-    return status_after(tally, [line["file"] for line in tally.lines], shown=console is not None)
+    return status_after(tally, shown=console is not None)

@@ -68,4 +68,4 @@ def sweep(
         )
         if console := terminal.finish(swept.tally.warnings):
             print_sweep(console, swept)
-        return status_after(swept.tally, swept.names, shown=console is not None)
+        return status_after(swept.tally, shown=console is not None)

@@ -1,7 +1,7 @@
 """The ends of `batch` and `sweep`: a line for each job."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
@@ -53,19 +53,19 @@ def print_sweep(console: Console, swept: "Swept") -> None:
     print_sections(console, sections)
 
 
-def status_after(tally: Tally, names: Sequence[str], shown: bool) -> int:
+def status_after(tally: Tally, shown: bool) -> int:
     """The exit status. Errors that no table has shown are printed first."""
-    for name, line in zip(names, tally.lines, strict=True):
-        if line["error"] and not shown:
-            print_error(f"{name}: {line['error']}", None)
+    for error in () if shown else tally.errors():
+        print_error(error, None)
     if tally.error:
         print_error(tally.error.message, tally.error.hint)
-    return int(bool(tally.failures or tally.error))
+    return int(bool(tally.errors() or tally.error))
 
 
 def _print_lines(console: Console, tally: Tally, headings: dict[str, str]) -> None:
-    headings = headings | ({"error": "error"} if tally.failures else {})
+    """Errors follow the table, where they have the whole width."""
     print_table(console, headings, tally.lines)
+    print_sections(console, {"Failed": tally.errors()})
 
 
 def _agreement_lines(agreements: list[dict[str, Any]]) -> Iterator[str]:

@@ -14,7 +14,7 @@ Examples:
   cat new.csv | tsne transform m.npz - > placed.csv
 """
 OPTIONS = named(
-    "label no_label labels id where sample reading threads dry_run quiet debug "
+    "label no_label labels id exclude where sample reading threads dry_run quiet debug "
     "output format plot no_plot report"
 )
 

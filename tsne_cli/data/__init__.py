@@ -6,6 +6,7 @@ Importing this package costs NumPy only: each format's library is imported when 
 from tsne_cli.data.annotations import annotate
 from tsne_cli.data.counts import CountScaling
 from tsne_cli.data.dataset import ColumnRole, Dataset
+from tsne_cli.data.labels import plain_spelling, shown_as
 from tsne_cli.data.loading import input_files, load
 from tsne_cli.data.maps import coordinates_for, read_map
 from tsne_cli.data.matching import Expected
@@ -36,8 +37,10 @@ __all__ = [
     "normalize",
     "output_columns",
     "output_stem",
+    "plain_spelling",
     "read_arrays",
     "read_map",
+    "shown_as",
     "write_embedding",
     "write_text",
 ]

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from tsne_cli.data.cells import Notation
-from tsne_cli.data.labels import read_classes
+from tsne_cli.data.labels import read_classes, shown_as
 from tsne_cli.data.loading import open_table
 from tsne_cli.data.maps import Map, rows_behind
 from tsne_cli.data.rules import judge_columns
@@ -39,8 +40,7 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
     verdicts = judge_columns(own, notation, label_given=False)
     behind, rows = replace(own, columns=[]), np.arange(own.rows)
     if source is not None:
-        behind = open_table(source, settings, distances=False)
-        rows = rows_behind(map, behind)
+        behind, rows = _behind(map, source, settings)
         if absent := int((rows < 0).sum()):
             notes.append(f"{behind.name} has nothing for {counted(absent, 'row')}")
     everything = own.columns + behind.columns
@@ -50,8 +50,9 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
 
     def on_map(column: Column) -> Column:
         table = own if column in verdicts else behind
-        numbers = table.numbers(column) if column.is_numeric else None
-        column = replace(column, numbers=numbers, slot=None)
+        # Reading the cells again as typed is slow, and plain numbers lose nothing without it.
+        is_plain = not (column.unreadable or column.zero_padded)
+        [column] = (replace(table, retype=None) if is_plain else table).detach([column])
         return column if table is own else column.pick(rows)
 
     shown = {_name(column, typed): on_map(column) for column in chosen}
@@ -67,6 +68,18 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
 
     ids = own.detach([c for c, v in verdicts.items() if v.role == "id" and c.name != "row"])
     return Annotations({n: _values(c, notation) for n, c in shown.items()}, ids, columns, notes)
+
+
+def _behind(map: Map, source: str, settings: Settings) -> tuple[Table, Array]:
+    """The data, and its row for each line of the map. A joint map's data is a folder."""
+    columns = {column.name: column for column in map.table.columns}
+    if {"file", "row"} <= columns.keys() and columns["row"].is_numeric and Path(source).is_dir():
+        from tsne_cli.data.pooling import rows_of_files
+
+        numbers = map.table.numbers(columns["row"])
+        return rows_of_files(Path(source), columns["file"].as_text(), numbers, settings)
+    behind = open_table(source, settings, distances=False)
+    return behind, rows_behind(map, behind)
 
 
 def _likeliest(table: Table, notation: Notation) -> list[Column]:
@@ -95,4 +108,4 @@ def _values(column: Column, notation: Notation) -> Array:
         if is_amount or column.name in MEASURES or len(np.unique(sample)) > FEWEST_MEASURED_VALUES:
             numbers = column.numbers.astype(np.float64)
             return np.where(np.isin(numbers, notation.missing_codes), np.nan, numbers)
-    return read_classes(column, notation).labels
+    return shown_as(column.name, read_classes(column, notation).labels)

@@ -1,6 +1,7 @@
 """Which of the files in a folder are data."""
 
 import os
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,8 +10,10 @@ from pathlib import Path
 
 from tsne_cli.data import names
 from tsne_cli.data.readers.market import PARTS, companion_files
-from tsne_cli.data.source import COMPRESSION_SUFFIXES, MODEL_MARK, output_stem
+from tsne_cli.data.sidecar import read_side
+from tsne_cli.data.source import COMPRESSION_SUFFIXES, MODEL_MARK, Source, open_source, output_stem
 from tsne_cli.errors import TsneError
+from tsne_cli.settings import Reading
 
 DATA_SUFFIXES = {
     *(".csv", ".tsv", ".tab", ".txt", ".data", ".dat", ".train", ".test", ".trn", ".tst", ".vec"),
@@ -19,7 +22,10 @@ DATA_SUFFIXES = {
 }
 PROSE = {"readme", "license", "licence", "copying", "changelog", "notes", "requirements"}
 # `digits_labels.npy` belongs to `digits.npy`, and `y_train.npy` to `X_train.npy`.
-SIDECAR_WORDS = {"label", "labels", "meta", "metadata", "target", "targets", "classes", "y"}
+# A sample may be called `target` or `group_y` too, so for those the content decides.
+DOUBTFUL_WORDS = {"target", "targets", "y"}
+SIDECAR_WORDS = DOUBTFUL_WORDS | {"label", "labels", "meta", "metadata", "classes"}
+REPORT_START = re.compile(rb'\{\n  "version": "[^"]+",\n  "(input|files)": ')
 MATRIX_WORDS = {"x", "data", "features", "vectors", "tensor", "tensors", "images", "embeddings"}
 
 
@@ -52,7 +58,11 @@ def looks_like_data(path: Path) -> bool:
     suffixes = [suffix.lower() for suffix in path.suffixes]
     inner = [suffix for suffix in suffixes if suffix not in COMPRESSION_SUFFIXES]
     is_known = bool(DATA_SUFFIXES.intersection(suffixes[-1:] + inner[-1:]))
-    return path.is_dir() or (is_known and output_stem(str(path)).lower() not in PROSE)
+    return path.is_dir() or (is_known and not is_prose(path))
+
+
+def is_prose(path: Path) -> bool:
+    return path.stem.lower() in PROSE and path.suffix.lower() in ("", ".txt")
 
 
 def matches(path: Path, within: Path, patterns: Sequence[str]) -> bool:
@@ -76,17 +86,35 @@ def attendants(files: Sequence[Path]) -> dict[Path, str]:
     found = {}
     for path in labelling:
         subject = tuple(word for word in words[path] if word not in SIDECAR_WORDS)
-        if subject in owners or (owners and not subject):
+        is_sure = not DOUBTFUL_WORDS.issuperset(SIDECAR_WORDS.intersection(words[path]))
+        if (subject in owners or (owners and not subject)) and (is_sure or _is_narrow(path)):
             found[path] = "labels"
     for path in files:
         if ".mtx" in path.name.lower() and (triple := companion_files(path)).keys() == PARTS.keys():
             found |= {part: "part of a 10x sample" for part in triple.values() if part != path}
         if path.suffix.lower() == ".npz" and _is_model(path):
             found[path] = "a model"
+        if path.suffix.lower() == ".json" and _is_report(path):
+            found[path] = "a report"
     return found
 
 
+def _is_narrow(path: Path) -> bool:
+    """A label, and perhaps an id."""
+    with suppress(TsneError):
+        if path.is_file() and path.suffix.lower() not in (".h5ad", ".h5"):
+            return len(read_side(open_source(str(path)), Reading()).columns) <= 2
+    return False
+
+
+def _is_report(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_file() and bool(REPORT_START.match(Source(str(path), path).head()))
+    return False
+
+
 def _is_model(path: Path) -> bool:
-    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return f"{MODEL_MARK}.npy" in archive.namelist()
+    if path.is_file():
+        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            return f"{MODEL_MARK}.npy" in archive.namelist()
     return False

@@ -32,9 +32,15 @@ def find_keys(
             same_name = ours.named and names.words(ours.name) == names.words(theirs.name)
             if not same_name and theirs not in side_ids:
                 continue
-            share = len(wanted.intersection(keys_of(theirs))) / len(wanted)
+            offered = set(keys_of(theirs))
+            share = len(wanted & offered) / len(wanted)
             # pandas counts rows from 0 and R from 1: they overlap without being the same ids.
             is_count = ours.is_numeric and not (ours.named and theirs.named)
+            if not is_count and wanted ^ offered == {"0", str(len(wanted))}:
+                raise TsneError(
+                    f"{table.name} and {side.name} count {ours.name} differently, from 0 and 1",
+                    "Make the ids agree, or remove that column to match the rows by position.",
+                )
             if share == 1 or (share > 0 and not is_count):
                 pairs.append(((not is_count, share, same_name), ours, theirs))
             elif same_name:

@@ -30,6 +30,8 @@ def load(source: str, settings: Settings, expected: Expected | None = None) -> D
     """
     if source == settings.columns.labels == STANDARD_STREAM:
         raise UsageError("The input and --labels cannot both come from standard input")
+    if expected or settings.writing.save_model:
+        settings = across_files(settings)
     table = open_table(source, settings, distances=expected is None)
     if table.has_distances and settings.tsne.metric is None:
         table.notes.append(
@@ -41,6 +43,10 @@ def load(source: str, settings: Settings, expected: Expected | None = None) -> D
         sidecar, notes = read_sidecar(table, settings.columns.labels, settings)
         table.notes.extend(notes)
     return interpret(table, sidecar, metric, settings, expected)
+
+
+def across_files(settings: Settings) -> Settings:
+    return replace(settings, reading=replace(settings.reading, across_files=True))
 
 
 def open_table(source: str, settings: Settings, distances: bool) -> Table:
@@ -57,17 +63,15 @@ def interpret(
     settings: Settings,
     expected: Expected | None = None,
 ) -> Dataset:
-    notation, typed, features = Notation.of(settings.reading), settings.columns, None
+    notation, matched = Notation.of(settings.reading), None
     unnamed_width = len(table.columns) * (not table.has_header)
     if expected:
-        table, features = match_features(table, expected, notation)
-        is_there = any(column.name == expected.label for column in table.columns)
-        if is_there and not (typed.label or typed.no_label or sidecar):
-            typed = replace(typed, label=expected.label)
+        table, matched = match_features(table, expected, settings.columns, notation)
     table = replace(table, columns=[*table.columns, *sidecar])
-    verdicts = assign_roles(table, sidecar, typed, notation, features)
+    verdicts = assign_roles(table, sidecar, settings.columns, notation, matched)
     chosen = choose_rows(table, settings)
-    features = features or [c for c, verdict in verdicts.items() if verdict.role == "feature"]
+    features = [c for c, verdict in verdicts.items() if verdict.role == "feature"]
+    features = matched.features if matched else features
     filled = _features(table, features, chosen, metric, settings, expected)
     verdicts |= dict.fromkeys(filled.left_out, Verdict("carried", "mostly missing"))
 

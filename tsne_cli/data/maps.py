@@ -20,8 +20,8 @@ from tsne_cli.matrices import Array, dense
 from tsne_cli.settings import Reading, Settings
 from tsne_cli.text import counted, listed
 
-OUR_AXIS = re.compile(r"tsne_[123]")
-PLAIN_AXIS = re.compile(r"(?i)[xyz]|(x|v|dim|axis)[-_. ]?[0-3]")
+OUR_AXIS = re.compile(r"tsne_[0-3]")
+PLAIN_AXIS = re.compile(r"(?i)(x|v|dim|axis)[-_. ]?[0-3]|[xyz]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +37,19 @@ class Map:
         return np.asarray(np.isfinite(self.coordinates).all(axis=1))
 
 
-def read_map(path: str, reading: Reading) -> Map:
-    if reading.key is None and path.lower().endswith(".h5ad"):
-        reading = replace(reading, key=names.MAP_KEY)
-    settings = Settings(reading=reading)
-    table = unpack_vectors(read_table(path, settings), settings)
-    axes = _axes(table, Notation.of(reading))
+def read_map(path: str, reading: Reading | None = None) -> Map:
+    """Without `reading`, as ours are written: a job's reading options describe its data."""
+    chosen = reading or Reading()
+    if chosen.key is None and path.lower().endswith(".h5ad"):
+        chosen = replace(chosen, key=names.ANY_MAP)
+    settings = Settings(reading=chosen)
+    try:
+        table = unpack_vectors(read_table(path, settings), settings)
+    except TsneError as error:
+        if reading is None and "--" in (error.hint or ""):
+            error.hint = "Save the map as plain CSV in UTF-8, or as NPY."
+        raise
+    axes = _axes(table, Notation.of(chosen))
     if not 1 <= len(axes) <= 3:
         raise TsneError(
             f"{table.name} is no map: it has {counted(len(axes), 'column')} of numbers"
@@ -84,7 +91,7 @@ def _lines_of(
     columns = {column.name: column for column in map.columns}
     is_carried = "input_row" not in columns and any(c.name == "row" for c in data.columns)
     numbering = None if is_carried else columns.get("row")
-    if numbering and numbering.numbers is not None and numbering.numbers.min() >= 1:
+    if numbering and numbering.numbers is not None and _are_row_numbers(numbering.numbers, 1):
         if numbering.numbers.max() > input_rows:
             raise TsneError(
                 f"{map.name} has a row {numbering.numbers.max():.0f}, and {data.name} ends at "
@@ -94,12 +101,25 @@ def _lines_of(
         return rows_by_key(Column("row", numbers=numbers + 1), map, numbering), "by row number"
     if keys := find_keys(data, ids, map, Notation()):
         return rows_by_key(keys[0], map, keys[1]), f"by {keys[0].name}"
+    index = map.columns[0] if map.columns else None
+    if index and not index.named and index.numbers is not None:
+        is_in_order = (np.diff(index.numbers) > 0).all() and map.rows in (data.rows, input_rows)
+        if _are_row_numbers(index.numbers, 0) and not is_in_order:
+            raise TsneError(
+                f"{map.name} has an index that skips or shuffles rows, and {data.name} has none",
+                "Name it `row` and count from 1 to match by it, or remove it to match by position.",
+            )
     if map.rows not in (data.rows, input_rows):
         raise TsneError(
             f"{map.name} has {counted(map.rows, 'row')} and {data.name} has {input_rows:,}",
             "The map needs a row for each, in the same order, or an id that both files have.",
         )
     return numbers if map.rows == input_rows else np.arange(data.rows), "by position"
+
+
+def _are_row_numbers(numbers: Array, first: int) -> bool:
+    is_whole = (numbers % 1 == 0).all() and numbers.min() >= first
+    return bool(is_whole and len(np.unique(numbers)) == len(numbers))
 
 
 def _axes(table: Table, notation: Notation) -> list[Column]:
@@ -110,7 +130,9 @@ def _axes(table: Table, notation: Notation) -> list[Column]:
     named = [(c, m[1].casefold()) for c in numeric if (m := names.COORDINATE.search(c.name))]
     if named:
         return [column for column, tool in named if tool == named[-1][1]]
-    if len(plain := [column for column in numeric if PLAIN_AXIS.fullmatch(column.name)]) > 1:
-        return plain
+    plain = [(c, m[1] and m[1].casefold()) for c in numeric if (m := PLAIN_AXIS.fullmatch(c.name))]
+    for _, family in plain:
+        if len(axes := [column for column, own in plain if own == family]) > 1:
+            return axes
     verdicts = judge_columns(table, notation, label_given=False)
     return [column for column in numeric if verdicts[column].role == "feature"]

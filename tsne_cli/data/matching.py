@@ -2,16 +2,19 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from tsne_cli.data.cells import Notation
 from tsne_cli.data.dataset import Dataset
 from tsne_cli.data.rules import judge_columns
+from tsne_cli.data.selection import find_columns
 from tsne_cli.data.table import Column, Table
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import Array
 from tsne_cli.sampling import sample_rows
+from tsne_cli.settings import Columns
 from tsne_cli.text import counted, listed
 
 MEDIAN_ROWS = 10_000
@@ -36,22 +39,37 @@ class Expected:
         return Expected(dataset.feature_names, medians, dataset.label, dataset.unnamed_width)
 
 
+class Matched(NamedTuple):
+    features: list[Column]
+    """In the model's order."""
+    label: Column | None
+
+
 def match_features(
-    table: Table, expected: Expected, notation: Notation
-) -> tuple[Table, list[Column]]:
-    """The expected columns in their order, and the table with the empty ones made numeric."""
-    is_named = table.has_header
-    if (expected.width or not is_named) and (is_named or len(table.columns) != expected.width):
-        return _by_position(table, expected, notation)
+    table: Table, expected: Expected, typed: Columns, notation: Notation
+) -> tuple[Table, Matched]:
+    """Also gives the table again, with the features that read as text made numeric."""
+    notes, label = [], None
+    if table.has_header != bool(expected.width) and expected.width in (0, len(table.columns)):
+        features = _by_name(table, expected)
+        label = find_by_name(table.columns, [expected.label or ""]).get(expected.label or "")
+    else:
+        features = _by_position(table, expected, typed, notation)
+        notes.append("one side has no header, so the columns were matched by position")
+    numeric = {column: as_numeric(column, notation) for column in features}
+    columns = [numeric.get(column, column) for column in table.columns]
+    matched = Matched(list(numeric.values()), None if label in numeric else label)
+    return replace(table, columns=columns, notes=table.notes + notes), matched
+
+
+def _by_name(table: Table, expected: Expected) -> list[Column]:
     found = find_by_name(table.columns, expected.features)
     if missing := [repr(name) for name in expected.features if name not in found]:
         raise TsneError(
             f"{table.name} lacks {counted(len(missing), 'column')} of the model: {listed(missing)}",
             "It needs every feature of the file that the model was made from, in any order.",
         )
-    numeric = {column: as_numeric(column, notation) for column in found.values()}
-    table = replace(table, columns=[numeric.get(column, column) for column in table.columns])
-    return table, [numeric[found[name]] for name in expected.features]
+    return [found[name] for name in expected.features]
 
 
 def find_by_name(columns: list[Column], names: list[str]) -> dict[str, Column]:
@@ -64,8 +82,8 @@ def find_by_name(columns: list[Column], names: list[str]) -> dict[str, Column]:
             alike.setdefault(_loosely(spelling), set()).add(column)
     for name in (name for name in names if name not in found):
         candidates = list(alike.get(_loosely(name), ()))
-        if len(candidates) == 1 and unused.pop(candidates[0].name, None):
-            found[name] = candidates[0]
+        if len(candidates) == 1 and candidates[0].name in unused:
+            found[name] = unused.pop(candidates[0].name)
     return found
 
 
@@ -75,19 +93,29 @@ def _loosely(name: str) -> str:
 
 
 def _by_position(
-    table: Table, expected: Expected, notation: Notation
-) -> tuple[Table, list[Column]]:
-    numeric = [column for column in table.columns if column.is_numeric]
+    table: Table, expected: Expected, typed: Columns, notation: Notation
+) -> list[Column]:
+    label = None if typed.labels else typed.label
+    flags = {"--exclude": typed.exclude, "--id": typed.id, "--label": label}
+    aside = {
+        c for flag, own in flags.items() if own for c in find_columns(table.columns, own, flag)
+    }
     verdicts = judge_columns(table, notation, label_given=False)
+    # In a few rows, a column with a gap may be wholly empty.
+    possible = [c for c, v in verdicts.items() if c.is_numeric or v.reason == "empty"]
+    possible = [column for column in possible if column not in aside]
+    numeric = [column for column in possible if column.is_numeric]
     likely = [column for column in numeric if verdicts[column].role == "feature"]
-    for columns in (numeric, likely):
+    for columns in (numeric, likely, possible):
         if len(columns) == len(expected.features):
-            note = "one side has no header, so the columns were matched by position"
-            return replace(table, notes=[*table.notes, note]), columns
+            return columns
+    is_one_row = len(likely) == 1 and table.rows == len(expected.features)
     raise TsneError(
         f"{table.name} has {counted(len(likely), 'feature')} and the model has "
         f"{len(expected.features):,}",
-        "Without a header on both sides, columns are matched by position.",
+        "If this is one row, add --transpose."
+        if is_one_row
+        else "Without a header on both sides they go by position. Set others aside with --exclude.",
     )
 
 

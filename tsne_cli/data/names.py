@@ -41,6 +41,8 @@ CALENDAR_NAMES = _vocabulary("year yr month day hour minute weekday dayofweek we
 MOMENT_WORDS = _vocabulary("date datetime timestamp")
 
 MAP_KEY = "X_tsne"
+ANY_MAP = "a map"
+"""As a key, asks for ours or else another tool's."""
 
 WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|\d+|[^\W\d_]+")
 UNNAMED = re.compile(r"(?i)Unnamed: \d+(\.\d+)?|\.\.\.1")

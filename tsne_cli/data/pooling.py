@@ -1,71 +1,137 @@
 """Several files as one table, so that roles, gaps and scales are settled once for them all."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+import re
+from dataclasses import replace
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from tsne_cli.data.cells import Notation
 from tsne_cli.data.dataset import Dataset
-from tsne_cli.data.loading import interpret, open_table
-from tsne_cli.data.matching import as_numeric, find_by_name
-from tsne_cli.data.rules import cytometry_kind, judge_columns
+from tsne_cli.data.loading import across_files, interpret, open_table
+from tsne_cli.data.rules import judge_columns
 from tsne_cli.data.sample_sheet import read_sample_sheet
-from tsne_cli.data.selection import choose_rows, find_columns
-from tsne_cli.data.sidecar import read_sidecar
-from tsne_cli.data.table import Column, Table, check_shape, text_array
+from tsne_cli.data.selection import NoRowsError, choose_rows, find_columns
+from tsne_cli.data.sidecar import RowCountError, read_sidecar
+from tsne_cli.data.stacking import Matches, match_columns, stacked, with_rows
+from tsne_cli.data.table import Column, Table, text_array
 from tsne_cli.errors import TsneError
-from tsne_cli.matrices import AnyMatrix, Array, dense
+from tsne_cli.matrices import Array
 from tsne_cli.settings import Columns, Settings
 from tsne_cli.text import counted, listed
 
 
-@dataclass(frozen=True, eq=False)
-class PooledTable(Table):
-    parts: Sequence[Table] = field(default_factory=list)
+class Part(NamedTuple):
+    """The chosen rows of one file."""
 
-    def place(self, row: int, column: Column) -> str:
-        starts = _starts(self.parts)
-        part = int(np.searchsorted(starts, row, "right")) - 1
-        return self.parts[part].place(row - int(starts[part]), column)
+    table: Table
+    numbers: Array
+    blank: set[str]
+    """The columns that are empty in the whole file."""
 
 
 def load_together(sources: dict[str, str], settings: Settings) -> Dataset:
     """The files, by name and path, as one dataset."""
     if settings.tsne.metric == "precomputed":
         raise _distances("A distance matrix")
-    parts, numbers = [], []
+    typed, notation = settings.columns, Notation.of(settings.reading)
     # A sample sheet's columns exist only after pooling, and `--where` on them must wait for that.
     sheet = read_sample_sheet(sources, settings)
-    late = tuple(w for w in settings.columns.where if sheet and sheet.has(w.partition("=")[0]))
-    early = replace(
-        settings.columns, where=tuple(w for w in settings.columns.where if w not in late)
-    )
-    for path in sources.values():
-        table = open_table(path, settings, distances=settings.tsne.metric is None)
-        if table.has_distances:
-            raise _distances(table.name)
-        chosen = choose_rows(table, replace(settings, columns=early))
-        parts.append(table if chosen is None else _with_rows(table, chosen))
-        numbers.append(np.arange(table.rows) if chosen is None else chosen)
+    late = tuple(each for each in typed.where if sheet and sheet.has(each.partition("=")[0]))
+    early = replace(typed, where=tuple(each for each in typed.where if each not in late))
+    parts, notes = _read_parts(list(sources.values()), replace(settings, columns=early))
 
-    owners = np.repeat(np.arange(len(parts)), [part.rows for part in parts])
+    tables = [part.table for part in parts.values()]
+    matches = match_columns(tables)
+    _refuse_mismatch(list(parts.values()), matches, typed, notation)
+    pooled = stacked(tables, matches, notation)
+    pooled.notes.extend(notes)
+    owners = np.repeat(list(parts), [table.rows for table in tables])
     origins = [
         Column("file", text=text_array(list(sources))[owners]),
-        Column("row", numbers=np.concatenate(numbers) + 1),
+        Column("row", numbers=np.concatenate([part.numbers for part in parts.values()]) + 1),
     ]
-    pooled = _stacked(parts, settings)
     sidecar, groups = [], origins[0]
     if sheet:
         sidecar, groups = sheet.beside(pooled, owners), sheet.condition.take(owners)
-    elif settings.columns.labels is not None:
-        sidecar, notes = read_sidecar(pooled, settings.columns.labels, settings)
-        pooled.notes.extend(notes)
-    rest = replace(settings, columns=replace(settings.columns, where=late, sample=None))
-    dataset = interpret(pooled, sidecar, settings.tsne.metric or "euclidean", rest)
+        pooled.notes.append(sheet.note)
+    elif typed.labels is not None:
+        sidecar = _labels_of_rows(pooled, typed.labels, next(iter(sources)), settings)
+
+    by_file = typed.label == "file" and all(c.name != "file" for c in pooled.columns + sidecar)
+    rest = replace(typed, where=late, sample=None)
+    rest = replace(rest, label=None, no_label=True) if by_file else rest
+    metric = settings.tsne.metric or "euclidean"
+    dataset = interpret(pooled, sidecar, metric, replace(settings, columns=rest))
     if dataset.chosen is not None:
         *origins, groups = (column.take(dataset.chosen) for column in (*origins, groups))
+    if by_file:
+        files = origins[0].as_text().astype(str)
+        dataset = replace(dataset, label="file", labels=files, classes=len(set(files)))
     return replace(dataset, chosen=None, origins=origins, groups=groups)
+
+
+def _read_parts(paths: list[str], settings: Settings) -> tuple[dict[int, Part], list[str]]:
+    """By their place among the paths. A file may have no row that `--where` wants."""
+    parts, unmet, notation = {}, {}, Notation.of(settings.reading)
+    for place, path in enumerate(paths):
+        table = open_table(path, across_files(settings), distances=settings.tsne.metric is None)
+        if table.has_distances:
+            raise _distances(table.name)
+        try:
+            chosen = choose_rows(table, settings)
+        except NoRowsError as error:
+            unmet[table.name] = error
+            continue
+        blank = {c.name for c in table.columns if c.origin == "table" and _is_blank(c, notation)}
+        numbers = np.arange(table.rows) if chosen is None else chosen
+        parts[place] = Part(table if chosen is None else with_rows(table, chosen), numbers, blank)
+    if not parts:
+        raise next(iter(unmet.values()))
+    notes = [f"no row meets --where in {listed(list(unmet))}"] if unmet else []
+    raw = [
+        part.table.name for part in parts.values() if "compensated" not in part.table.description
+    ]
+    if 0 < len(raw) < len(parts):
+        notes.append(f"only some files were compensated, and not {listed(raw)}")
+    return parts, notes
+
+
+def _is_blank(column: Column, notation: Notation) -> bool:
+    if column.numbers is not None:
+        return bool(np.isnan(column.numbers[0]) and np.isnan(column.numbers).all())
+    return column.text is not None and all(map(notation.is_missing_text, column.text))
+
+
+def _labels_of_rows(pooled: Table, path: str, example: str, settings: Settings) -> list[Column]:
+    try:
+        sidecar, notes = read_sidecar(pooled, path, settings)
+    except RowCountError as error:
+        raise TsneError(
+            f"{error.message}, and no column of it names the files, such as {example!r}",
+            "--labels needs a row for each file, or an id that it shares with their rows.",
+        ) from error
+    pooled.notes.extend(notes)
+    return sidecar
+
+
+def rows_of_files(
+    folder: Path, files: Array, numbers: Array, settings: Settings
+) -> tuple[Table, Array]:
+    """The rows, by file and number from 1, that a joint map was made of, and where each now is."""
+    names, owners = np.unique(files.astype(str), return_inverse=True)
+    parts = []
+    for owner, name in enumerate(names.tolist()):
+        table = open_table(str(folder / name), across_files(settings), distances=False)
+        rows = numbers[owners == owner] - 1
+        if not np.isin(rows, np.arange(table.rows)).all():
+            raise TsneError(f"{table.name} lacks rows that the map has", "Has it changed since?")
+        parts.append(with_rows(table, rows.astype(np.intp)))
+    pooled = stacked(parts, match_columns(parts), Notation.of(settings.reading))
+    return pooled, np.argsort(np.argsort(owners, kind="stable"))
 
 
 def _distances(name: str) -> TsneError:
@@ -75,131 +141,45 @@ def _distances(name: str) -> TsneError:
     )
 
 
-def _starts(parts: Sequence[Table]) -> Array:
-    return np.cumsum([0, *(part.rows for part in parts)])
-
-
-def _with_rows(table: Table, rows: Array) -> Table:
-    """Only these rows, holding on to nothing of the others."""
-    retype, line_of = table.retype, table.line_of or (lambda row: row + 1)
-
-    def narrowed(column: Column) -> Column:
-        unreadable = np.flatnonzero(np.isin(rows, column.unreadable)) if column.unreadable else ()
-        return replace(column.take(rows), slot=column.slot, unreadable=tuple(unreadable))
-
-    return replace(
-        table,
-        rows=len(rows),
-        columns=list(map(narrowed, table.columns)),
-        block=None if table.block is None else table.block[rows],
-        retype=retype and (lambda slots: [cells[rows] for cells in retype(slots)]),
-        line_of=lambda row: line_of(int(rows[row])),
-        turn=None,
-        original=None,
-    )
-
-
-def _stacked(parts: list[Table], settings: Settings) -> PooledTable:
-    notation, starts = Notation.of(settings.reading), _starts(parts)
-    matched = _match_columns(parts)
-    _refuse_mismatch(parts, matched, settings.columns, notation)
-    numeric = {
-        name: [as_numeric(column, notation) for column in found if column]
-        for name, found in matched.items()
-        if all(found) and any(column and column.is_numeric for column in found)
-    }
-    if not numeric:
-        raise TsneError("The files share no numeric column", "See each with tsne embed --dry-run.")
-    block = _stack([p.gather([c[i] for c in numeric.values()]) for i, p in enumerate(parts)])
-    slots, pieces = {name: slot for slot, name in enumerate(numeric)}, list(numeric.values())
-
-    def typed(found: Sequence[Column | None]) -> Array:
-        cells = [
-            part.detach([column])[0].as_text() if column else np.full(part.rows, "")
-            for part, column in zip(parts, found, strict=True)
-        ]
-        return np.concatenate(cells, dtype=object)
-
-    columns = []
-    for name, found in matched.items():
-        first = next(filter(None, found))
-        if name in numeric:
-            own, slot = numeric[name], slots[name]
-            bad = [
-                start + row for start, c in zip(starts, own, strict=False) for row in c.unreadable
-            ]
-            pooled = replace(
-                first,
-                numbers=None
-                if first.origin == "matrix"
-                else dense(block[:, slot : slot + 1])[:, 0],
-                text=typed(own) if any(c.text is not None for c in own) else None,
-                slot=slot,
-                unreadable=tuple(bad),
-                zero_padded=any(c.zero_padded for c in own),
-            )
-            columns.append(pooled)
-        elif first.origin != "matrix":
-            columns.append(Column(name, first.origin, text=typed(found), named=first.named))
-    kinds = {cytometry_kind(part) or part.kind for part in parts}
-    return PooledTable(
-        name=f"the pool of {counted(len(parts), 'file')}",
-        description=listed(list(dict.fromkeys(part.description.split(",")[0] for part in parts))),
-        rows=int(starts[-1]),
-        columns=columns,
-        block=block,
-        kind=kinds.pop() if len(kinds) == 1 else None,
-        notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
-        retype=lambda slots: [typed(pieces[slot]) for slot in slots],
-        parts=parts,
-    )
-
-
-def _match_columns(parts: list[Table]) -> dict[str, list[Column | None]]:
-    """Under each name, the column of each file that has it."""
-    matched: dict[str, list[Column | None]] = {}
-    for position, part in enumerate(parts):
-        found = find_by_name(part.columns, list(matched))
-        known = set(found.values())
-        found |= {column.name: column for column in part.columns if column not in known}
-        for name, column in found.items():
-            matched.setdefault(name, [None] * len(parts))[position] = column
-    return matched
-
-
 def _refuse_mismatch(
-    parts: list[Table], matched: dict[str, list[Column | None]], typed: Columns, notation: Notation
+    parts: list[Part], matches: Matches, typed: Columns, notation: Notation
 ) -> None:
-    """A column that some files lack may be carried along, but cannot be a feature."""
-    partial = {name: found for name, found in matched.items() if not all(found)}
-    if not partial:
-        return
-    holders = {name: next(i for i, c in enumerate(found) if c) for name, found in partial.items()}
-    firsts = [next(filter(None, found)) for found in matched.values()]
-    wanted = find_columns(firsts, typed.columns, "--columns") if typed.columns else None
-    excluded = find_columns(firsts, typed.exclude, "--exclude") if typed.exclude else {}
-    verdicts = {i: judge_columns(parts[i], notation, False) for i in set(holders.values())}
-    lacking: dict[tuple[int, int], list[str]] = {}
-    for name, holder in holders.items():
-        column = partial[name][holder]
-        assert column
-        is_feature = (
-            verdicts[holder][column].role == "feature" if wanted is None else column in wanted
+    """A column that is not the same in every file may be carried along, but cannot be a feature."""
+    firsts = {name: next(filter(None, found)) for name, found in matches.items()}
+    wanted = find_columns([*firsts.values()], typed.columns, "--columns") if typed.columns else None
+    excluded = find_columns([*firsts.values()], typed.exclude, "--exclude") if typed.exclude else {}
+    verdicts = cache(lambda holder: judge_columns(parts[holder].table, notation, False))
+    hint = "--joint needs the same features in every file. Choose with --columns or --exclude."
+
+    def is_feature(name: str, holder: int, column: Column) -> bool:
+        if not column.is_numeric or firsts[name] in excluded:
+            return False
+        return (
+            verdicts(holder)[column].role == "feature" if wanted is None else firsts[name] in wanted
         )
-        if is_feature and column.is_numeric and column not in excluded:
-            lacking.setdefault((holder, partial[name].index(None)), []).append(repr(name))
+
+    lacking: dict[tuple[int, int], list[str]] = {}
+    for name, found in matches.items():
+        held = {i: c for i, c in enumerate(found) if c and c.name not in parts[i].blank}
+        if 0 < len(held) < len(parts) and is_feature(name, *next(iter(held.items()))):
+            other = next(i for i in range(len(parts)) if i not in held)
+            lacking.setdefault((next(iter(held)), other), []).append(repr(name))
+        for (i, one), (j, other_column) in pairwise((i, c) for i, c in held.items() if c.aliases):
+            if _markers_differ(one, other_column) and is_feature(name, i, one):
+                raise TsneError(
+                    f"{name} is {one.aliases[0]} in {parts[i].table.name}, and "
+                    f"{other_column.aliases[0]} in {parts[j].table.name}",
+                    hint,
+                )
     for (holder, other), names in lacking.items():
         raise TsneError(
-            f"{parts[other].name} lacks {counted(len(names), 'column')} of "
-            f"{parts[holder].name}: {listed(names)}",
-            "--joint needs the same features in every file. Choose with --columns or --exclude.",
+            f"{parts[other].table.name} lacks {counted(len(names), 'column')} of "
+            f"{parts[holder].table.name}: {listed(names)}",
+            hint,
         )
 
 
-def _stack(blocks: list[AnyMatrix]) -> AnyMatrix:
-    if all(isinstance(block, np.ndarray) for block in blocks):
-        check_shape("the pooled files", sum(b.shape[0] for b in blocks), blocks[0].shape[1])
-        return np.vstack(list(map(dense, blocks)))
-    from scipy import sparse
-
-    return sparse.csr_array(sparse.vstack([sparse.csr_array(block) for block in blocks]))
+def _markers_differ(one: Column, other: Column) -> bool:
+    """`CD3` and `CD3 FITC` are one marker. `CD3 FITC` and `CD4 FITC` are two."""
+    ours, theirs = (set(re.findall(r"[^\W_]+", c.aliases[0].casefold())) for c in (one, other))
+    return not (ours <= theirs or theirs <= ours)

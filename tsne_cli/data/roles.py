@@ -8,6 +8,7 @@ import numpy as np
 
 from tsne_cli.data.cells import Notation
 from tsne_cli.data.dataset import ColumnRole
+from tsne_cli.data.matching import Matched
 from tsne_cli.data.profile import Profile
 from tsne_cli.data.rules import FEATURE, WIDE, Verdict, judge_columns
 from tsne_cli.data.selection import find_column, find_columns
@@ -19,6 +20,7 @@ from tsne_cli.text import listed, quoted
 
 OTHER_LABEL = "another possible label"
 MODEL = "the model"
+TYPED = ("--id", "--exclude")
 
 
 def assign_roles(
@@ -26,7 +28,7 @@ def assign_roles(
     sidecar: Sequence[Column],
     chosen: Columns,
     notation: Notation,
-    model_features: Sequence[Column] | None = None,
+    matched: Matched | None = None,
 ) -> dict[Column, Verdict]:
     """A verdict for each column, of which one at most is the label."""
     if chosen.label is not None and chosen.no_label:
@@ -44,10 +46,14 @@ def assign_roles(
         verdicts |= dict.fromkeys(excluded, Verdict("carried", "--exclude"))
     if chosen.id is not None:
         verdicts[find_column(table.columns, chosen.id, "--id")] = Verdict("id", "--id")
-    if model_features is not None:
-        if {label, *(c for c, v in verdicts.items() if v.reason == "--id")} & {*model_features}:
-            raise UsageError("--label and --id cannot take a column that the model needs")
-        _keep_only(table, verdicts, dict.fromkeys(model_features, True), MODEL)
+    if matched:
+        if {label, *(c for c, v in verdicts.items() if v.reason in TYPED)} & {*matched.features}:
+            raise UsageError(
+                "--label, --id and --exclude cannot take a column that the model needs"
+            )
+        _keep_only(table, verdicts, dict.fromkeys(matched.features, True), MODEL)
+        if matched.label:
+            verdicts[matched.label] = Verdict("label", "as in training", 9)
     candidates = [column for column, verdict in verdicts.items() if verdict.role == "label"]
     if label is not None:
         verdicts[label] = Verdict("label", "--label")

@@ -14,6 +14,10 @@ from tsne_cli.settings import Settings
 from tsne_cli.text import closest
 
 
+class NoRowsError(TsneError):
+    """`--where` leaves nothing."""
+
+
 def find_column(columns: Sequence[Column], typed: str, flag: str) -> Column:
     """The column with this name, or with this number from 1."""
     found = _lookup(columns, typed)
@@ -29,7 +33,7 @@ def find_columns(columns: Sequence[Column], typed: str, flag: str) -> dict[Colum
         if spelled := _lookup(columns, item):
             found |= dict.fromkeys(spelled, True)
         elif matched := _span(columns, item.strip()) or _glob(columns, item.strip()):
-            found = dict.fromkeys(matched, False) | found
+            found |= {column: found.get(column, False) for column in matched}
         else:
             raise _unknown(columns, item, flag)
     return found
@@ -50,7 +54,7 @@ def choose_rows(table: Table, settings: Settings) -> NDArray[np.intp] | None:
         matches[column] = matches.get(column, False) | _equal(table, column, value.strip())
     rows = np.flatnonzero(np.all([np.ones(table.rows, bool), *matches.values()], axis=0))
     if not rows.size:
-        raise TsneError(f"No row of {table.name} meets every --where: {', '.join(conditions)}")
+        raise NoRowsError(f"No row of {table.name} meets every --where: {', '.join(conditions)}")
     if size is not None and size < 1:
         raise UsageError("--sample takes a number of rows, from 1")
     if size is not None and size < rows.size:
@@ -64,7 +68,7 @@ def _equal(table: Table, column: Column, value: str) -> NDArray[np.bool_]:
     if not equal.any() and column.is_numeric and (number := Notation().read(value)) is not None:
         equal = table.numbers(column) == number
     if not equal.any():
-        raise TsneError(
+        raise NoRowsError(
             f"No row of {table.name} has {column.name} = {value!r}",
             closest(value, list(dict.fromkeys(cells))[:10_000]),
         )

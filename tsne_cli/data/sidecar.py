@@ -17,6 +17,10 @@ from tsne_cli.settings import Columns, Reading, Settings
 from tsne_cli.text import counted
 
 
+class RowCountError(TsneError):
+    """With no id to join on, the files differ in length."""
+
+
 def read_sidecar(table: Table, path: str, settings: Settings) -> tuple[list[Column], list[str]]:
     """The file's columns in the order of the table's rows, and notes on how they were matched."""
     source = open_source(path)
@@ -29,7 +33,7 @@ def read_sidecar(table: Table, path: str, settings: Settings) -> tuple[list[Colu
         if _has_plain_header(side, table.rows):
             side = read_side(source, replace(reading, header=True))
         if side.rows != table.rows:
-            raise TsneError(
+            raise RowCountError(
                 f"{side.name} has {counted(side.rows, 'row')} and {table.name} has {table.rows:,}",
                 "--labels needs a row for each, below a header such as 'label', or a shared id.",
             )

@@ -16,6 +16,7 @@ from tsne_cli.jobs.output import Output, is_stream, status_of
 from tsne_cli.settings import STANDARD_STREAM, Format, PictureFormat, Settings, Writing
 
 TEXT_FORMATS = ("csv", "tsv", "svg", "html", "json")
+FILE_SUFFIXES = {f".{name}" for name in (*get_args(Format), "txt", "xlsx", "json", "gz", "png")}
 
 
 class Plot(NamedTuple):
@@ -92,6 +93,18 @@ def _nowhere_for_fidelity() -> UsageError:
 
 def optional_output(name: str | None, flag: str) -> Output | None:
     return None if name is None else Output(name, flag)
+
+
+def output_folder(typed: str | None, default: Path) -> Path:
+    if typed is None:
+        return default
+    folder = Path(typed)
+    if folder.suffix.lower() in FILE_SUFFIXES and not folder.is_dir() and not typed.endswith("/"):
+        raise UsageError(
+            f"-o {typed} is named like a file, and here it names a folder",
+            "Drop the suffix. With --joint it may also end in .csv, .tsv, .npy or .parquet.",
+        )
+    return folder
 
 
 def picture_name(embedding: Path, format: str = "png") -> str:

@@ -21,6 +21,8 @@ class Model:
     labels: Array | None
     na_values: str | None
     compensate: bool
+    key: str | None
+    """The matrix of an AnnData file. Its others have the same genes, on other scales."""
 
     @staticmethod
     def of(
@@ -35,17 +37,21 @@ class Model:
             None if dataset.labels is None else np.asarray(dataset.labels[dataset.placed]),
             settings.reading.na_values,
             settings.preparing.compensate,
+            settings.reading.key
+            if dataset.original and dataset.original.format == "h5ad"
+            else None,
         )
 
     def with_map(self, embedding: Matrix) -> "Model":
         return replace(self, atlas=replace(self.atlas, embedding=embedding))
 
-    def reading_alike(self, settings: Settings) -> Settings:
+    def reading_alike(self, source: str, settings: Settings) -> Settings:
         """Settings under which a cell means what it meant in the model's own file."""
         na_values = ",".join(filter(None, [settings.reading.na_values, self.na_values])) or None
+        key = settings.reading.key or (self.key if source.lower().endswith(".h5ad") else None)
         return replace(
             settings,
-            reading=replace(settings.reading, na_values=na_values),
+            reading=replace(settings.reading, na_values=na_values, key=key),
             preparing=replace(settings.preparing, compensate=self.compensate),
         )
 

@@ -28,6 +28,7 @@ def model_bytes(model: Model) -> bytes:
         "unnamed_width": expected.width,
         "na_values": model.na_values,
         "compensate": model.compensate,
+        "key": model.key,
         "normalize": normalizer.method,
         "cofactor": normalizer.cofactor,
         "offset": scaling and scaling.offset,
@@ -95,6 +96,9 @@ class _Parts:
     def single(self, name: str, kinds: str) -> Any:
         return self.array(name, kinds).item()
 
+    def text(self, name: str) -> str | None:
+        return self.single(name, "U") if name in self else None
+
     def positive(self, name: str) -> float:
         if not 0 < (number := float(self.single(name, "fi"))) < np.inf:
             raise ValueError(name)
@@ -121,7 +125,7 @@ class _Parts:
 def _model_of(parts: _Parts) -> Model:
     features = parts.array("features", "U", None).tolist()
     width = len(features)
-    label = parts.single("label", "U") if "label" in parts else None
+    label = parts.text("label")
     medians = parts.array("medians", "f", width)
     expected = data.Expected(features, medians, label, parts.single("unnamed_width", "iu"))
     normalizer = _normalizer_of(parts, width)
@@ -142,8 +146,9 @@ def _model_of(parts: _Parts) -> Model:
         normalizer,
         Atlas(projection, rows, embedding, parts.positive("dof"), parts.positive("ordinary_reach")),
         None if label is None else parts.array("labels", "U", len(rows)),
-        parts.single("na_values", "U") if "na_values" in parts else None,
+        parts.text("na_values"),
         parts.single("compensate", "b"),
+        parts.text("key"),
     )
 
 

@@ -49,7 +49,7 @@ def scene_of(
     placed, groups = dataset.placed, dataset.groups
     colors: dict[str, Array] = {"": np.empty(0)} if findings else {}
     if dataset.label is not None and dataset.labels is not None:
-        colors = {dataset.label: dataset.labels[placed]}
+        colors = {dataset.label: data.shown_as(dataset.label, dataset.labels[placed])}
     elif groups:
         colors = {groups.name: groups.as_text()[placed]}
     ids = [column for column in dataset.carried if column.name in dataset.ids]

@@ -11,7 +11,7 @@ from tsne_cli.jobs.destinations import Plot, check_outputs, picture_name
 from tsne_cli.jobs.output import Output, is_stream
 from tsne_cli.jobs.progress import Progress
 from tsne_cli.plots.scene import MAP_AXES, Scene
-from tsne_cli.settings import STANDARD_STREAM, Drawing, Reading, Settings
+from tsne_cli.settings import STANDARD_STREAM, Drawing, Settings
 
 MOST_PANELS = 36
 
@@ -37,8 +37,7 @@ def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) 
     if destination.format != "html":
         pictures.import_meanwhile()
     with progress.stage("read"):
-        reading = Reading(encoding=settings.reading.encoding) if drawing.data else settings.reading
-        map = data.read_map(source, reading)
+        map = data.read_map(source, None if drawing.data else settings.reading)
         found = data.annotate(map, drawing.color, drawing.data, settings)
     if len(found.colors) > MOST_PANELS:
         raise UsageError(

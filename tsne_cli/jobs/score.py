@@ -19,8 +19,8 @@ from tsne_cli.jobs.destinations import check_outputs, optional_output
 from tsne_cli.jobs.embed import check_settings
 from tsne_cli.jobs.progress import Progress
 from tsne_cli.jobs.report import Report
-from tsne_cli.plots.palette import as_measurements, classes_of, natural
-from tsne_cli.settings import STANDARD_STREAM, Reading, Settings
+from tsne_cli.plots.palette import classes_of, natural
+from tsne_cli.settings import STANDARD_STREAM, Settings
 from tsne_cli.text import counted
 
 # A t-SNE map is tens to hundreds of units wide. Far from that, its KL says nothing.
@@ -53,7 +53,8 @@ def score(source: str, map_path: str, settings: Settings, progress: Progress) ->
                 report.notes.append(f"no KL, as the map is {width:.3g} wide and so not t-SNE's")
             report.quality["trustworthiness"] = trust.trustworthiness(space, embedding)
             if (labels := report.dataset.labels) is not None:
-                report.quality |= _agreement(space, embedding, labels[report.dataset.placed])
+                shown = data.shown_as(report.dataset.label or "", labels[report.dataset.placed])
+                report.quality |= _agreement(space, embedding, shown)
         report.warnings += objective.warnings
     report.write(output, progress)
     return report
@@ -61,7 +62,7 @@ def score(source: str, map_path: str, settings: Settings, progress: Progress) ->
 
 def _read(source: str, map_path: str, settings: Settings) -> tuple[data.Dataset, Array]:
     """The rows that the map holds, and their points."""
-    map = data.read_map(map_path, Reading(encoding=settings.reading.encoding))
+    map = data.read_map(map_path)
     dataset = data.load(source, settings)
     points, how = data.coordinates_for(dataset, map, source)
     dataset.notes.append(f"matched the map's {', '.join(map.axes)} to the rows {how}")
@@ -78,9 +79,9 @@ def _read(source: str, map_path: str, settings: Settings) -> tuple[data.Dataset,
 
 
 def _agreement(space: Space, embedding: Matrix, labels: Array) -> dict[str, Any]:
-    members = classes_of(labels)
-    if as_measurements(list(members)) is not None:
+    if labels.dtype.kind == "f":
         return {}
+    members = classes_of(labels)
     names = sorted((name for name in members if name and len(members[name]) > 1), key=natural)
     found = trust.class_agreement(space, embedding, [members[name] for name in names])
     classes = [

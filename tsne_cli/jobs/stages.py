@@ -23,7 +23,7 @@ from tsne_cli.errors import TsneError
 from tsne_cli.jobs.output import Output
 from tsne_cli.jobs.progress import Progress
 from tsne_cli.jobs.report import Preparation, Report
-from tsne_cli.settings import Format, Reading, Settings
+from tsne_cli.settings import Format, Settings
 from tsne_cli.text import counted
 
 
@@ -96,7 +96,7 @@ def read_start(dataset: data.Dataset, source: str, settings: Settings) -> Array 
     """The layout of `--init FILE`, in the order of the dataset's rows."""
     if (path := settings.tsne.start_file) is None:
         return None
-    start = data.read_map(path, Reading(encoding=settings.reading.encoding))
+    start = data.read_map(path)
     layout = data.coordinates_for(dataset, start, source)[0]
     if layout.shape[1] > settings.tsne.dims:
         raise TsneError(

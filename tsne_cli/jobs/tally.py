@@ -15,6 +15,7 @@ SCORES = ("kl", "neighbors_kept", "distance_correlation")
 
 @dataclass
 class Tally:
+    names: list[str]
     lines: list[dict[str, Any]]
     """Each has the same keys. An `error` of `None` means that the job is done."""
     notes: list[str] = field(default_factory=list)
@@ -23,9 +24,9 @@ class Tally:
     error: TsneError | None = None
     """A failure that belongs to no one line."""
 
-    @property
-    def failures(self) -> int:
-        return sum(bool(line["error"]) for line in self.lines)
+    def errors(self) -> list[str]:
+        failed = zip(self.names, self.lines, strict=True)
+        return [f"{name}: {line['error']}" for name, line in failed if line["error"]]
 
     def write_table(self, output: Output) -> None:
         columns = [

@@ -31,7 +31,7 @@ def transform(model_path: str, source: str, settings: Settings, progress: Progre
     with open_pool(settings.running.threads) as pool:
         with progress.stage("read"):
             model = read_model(model_path)
-            settings = model.reading_alike(settings)
+            settings = model.reading_alike(source, settings)
             dataset = data.load(source, settings, model.expected)
         data.check_format(destinations.format, dataset)
         preparation, notes = _preparation(model), list(dataset.notes)

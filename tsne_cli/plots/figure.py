@@ -192,8 +192,8 @@ def _draw_panel(axes: Axes, panel: Panel, side: float, aspect: float, crowd: int
     axes.set(xlim=limits[:, 0], ylim=limits[:, 1])
     own = panel.view.points
     if panel.crossed is not None:
-        size = max(dot_size(len(points), side), 3.5)
-        style: dict[str, Any] = CROSS | {"markersize": size, "mew": size / 6, "zorder": 4}
+        size = max(1.5 * dot_size(len(points), side), 4)
+        style: dict[str, Any] = CROSS | {"markersize": size, "mew": size / 14, "zorder": 4}
         axes.add_artist(Line2D(*own[panel.crossed].T, **style, rasterized=_crosses(panel) > 20_000))
     if panel.names is not None:
         name_points(axes, own, panel.names, dot_size(len(points), side))

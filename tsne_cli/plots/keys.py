@@ -17,9 +17,10 @@ BAR_WIDTH, LEGEND_LINE, GAP = 1.05, 0.2, 0.08
 LEFT_TO_RIGHT = "\u200e"
 CROSS: dict[str, Any] = {
     "color": "black",
-    "marker": "x",
-    "markersize": 5,
-    "mew": 0.9,
+    "mec": "white",
+    "marker": "X",
+    "markersize": 9,
+    "mew": 0.5,
     "linestyle": "none",
 }
 

@@ -17,55 +17,62 @@ MOST_NAMED_CLASSES = 80
 CELLS = 24
 # A class is named only where this share of it lies together, or where it leads this clearly.
 LEAST_GATHERED, LEAST_LEAD = 0.25, 0.5
-# Where a name may go, in halves of its own width and height from its point, best first.
-ON_CLUSTER = [(0, 0), (0, 2), (0, -2), (1, 1), (-1, -1), (1, -1), (-1, 1), (0, 4), (0, -4)]
-BESIDE_POINT = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)]
-ABOVE_POINT = [(0, 1), (0, -1), *BESIDE_POINT]
-# A name would hide a cluster of a smaller radius in inches, or of fewer rows, so it stands by it.
-WIDEST_COVERED, FEWEST_COVERED = 0.14, 30
+# A name stands beside its cluster if it would hide more than this share of it.
+MOST_HIDDEN = 0.4
+AROUND = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
 PLATE = {"boxstyle": "round,pad=0.15", "facecolor": (1, 1, 1, 0.88), "linewidth": 0.9}
 
 
+class Board:
+    """A panel in pixels, with the boxes that are taken."""
+
+    def __init__(self, axes: Axes, taken: Array | None = None) -> None:
+        self.axes, self.pixels_per_point = axes, axes.figure.dpi / 72
+        self._taken = np.empty((0, 4)) if taken is None else taken
+
+    def half_size(self, text: Text, padding: float) -> Array:
+        text.set(ha="center", va="center", zorder=5, figure=self.axes.figure)
+        size: Array = np.asarray(text.get_window_extent().size)
+        return size / 2 + float(padding * self.pixels_per_point)
+
+    def write(self, text: Text, half: Array, centres: Array) -> Array | None:
+        """At the first of the centres where it is free and within the panel, or nowhere."""
+        for centre in centres:
+            low, high = centre - half, centre + half
+            is_inside = (low >= self.axes.bbox.min).all() and (high <= self.axes.bbox.max).all()
+            clashes = ((low < self._taken[:, 2:]) & (high > self._taken[:, :2])).all(axis=1)
+            if is_inside and not clashes.any():
+                self._taken = np.vstack([self._taken, np.hstack([low, high])])
+                place: Array = self.axes.transData.inverted().transform(centre)
+                text.set_position(tuple(place))
+                self.axes.add_artist(text)
+                return place
+        return None
+
+
 def name_classes(axes: Axes, points: Array, groups: Sequence[Group], limits: Array) -> None:
-    shape = CELLS, CELLS
-    cells = pixels_of(points, limits, shape)
-    crowding = _nearby(cells)
-    taken: list[Array] = []
+    cells = pixels_of(points, limits, (CELLS, CELLS))
+    crowding, board = _nearby(cells), Board(axes)
+    everyone = axes.transData.transform(points[sample_rows(len(points), 3000)])
     size = 11 if all(len(group.name) <= 3 for group in groups) else 8.5
     for group in sorted(groups, key=lambda g: -len(g.rows))[:MOST_NAMED_CLASSES]:
-        own = cells[group.rows]
-        counts = _nearby(own)
-        home = int(np.argmax(counts**2 / np.maximum(crowding, 1)))
-        if counts[home] < min(LEAST_GATHERED * len(own), LEAST_LEAD * crowding[home]):
-            continue
-        is_home = (abs(own // CELLS - home // CELLS) <= 1) & (abs(own % CELLS - home % CELLS) <= 1)
-        members = points[group.rows[is_home]]
-        members = members[sample_rows(len(members), 500)]
-        anchor = members[np.argmin(abs(members - np.median(members, axis=0)).sum(axis=1))]
-        plate = PLATE | {"edgecolor": group.color}
-        color = "#555555" if group.color == GREY else "black"
-        text = Text(text=group.name, size=size, color=color, bbox=plate, zorder=5)
-        offsets = axes.transData.transform(members) - axes.transData.transform(anchor)
-        radius = float(np.quantile(np.hypot(*offsets.T), 0.8))
-        if radius > WIDEST_COVERED * axes.figure.dpi and len(group.rows) >= FEWEST_COVERED:
-            _place(axes, text, anchor, ON_CLUSTER, taken, gap=0, padding=2.5)
-        else:
-            _place(axes, text, anchor, ABOVE_POINT, taken, gap=radius, padding=4)
+        members = points[group.rows[_densest(cells[group.rows], crowding)]]
+        if len(members):
+            color = "#555555" if group.color == GREY else "black"
+            plate = PLATE | {"edgecolor": group.color}
+            text = Text(text=group.name, size=size, color=color, bbox=plate)
+            _name_cluster(
+                board, text, members[sample_rows(len(members), 500)], everyone, group.color
+            )
 
 
-def name_points(axes: Axes, points: Array, names: Sequence[str], size: float) -> None:
-    named = np.flatnonzero(names)
-    if is_among_others := len(named) < len(points):
-        points, names = points[named], [names[row] for row in named.tolist()]
-        axes.add_artist(Line2D(*points.T, **dot_style("black", size), zorder=4))
-    radius = size / 2 * axes.figure.dpi / 72
-    centres = axes.transData.transform(points)
-    taken = list(np.hstack([centres - 0.7 * radius, centres + 0.7 * radius]))
-    for point, name in zip(points, names, strict=True):
-        text = Text(text=name, size=7.5 if len(points) <= 60 else 6.5, color="#222222", zorder=5)
-        if is_among_others:
-            text.set_bbox(PLATE | {"linewidth": 0, "boxstyle": "round,pad=0.05"})
-        _place(axes, text, point, BESIDE_POINT, taken, gap=radius, padding=0.7)
+def _densest(own: Array, crowding: Array) -> Array:
+    """Which of a class's points lie in its main cluster. None do if it is scattered."""
+    counts = _nearby(own)
+    home = int(np.argmax(counts**2 / np.maximum(crowding, 1)))
+    is_gathered = counts[home] >= min(LEAST_GATHERED * len(own), LEAST_LEAD * crowding[home])
+    is_near = (abs(own // CELLS - home // CELLS) <= 1) & (abs(own % CELLS - home % CELLS) <= 1)
+    return np.asarray(is_near & is_gathered)
 
 
 def _nearby(cells: Array) -> Array:
@@ -75,26 +82,41 @@ def _nearby(cells: Array) -> Array:
     return np.asarray(windows.sum(axis=(2, 3)).ravel())
 
 
-def _place(
-    axes: Axes,
-    text: Text,
-    anchor: Array,
-    spots: list[tuple[int, int]],
-    taken: list[Array],
-    gap: float,
-    padding: float,
-) -> None:
-    """At the first spot that is free and within the panel, or nowhere."""
-    text.set(ha="center", va="center")
-    axes.add_artist(text)
-    half = np.asarray(text.get_window_extent().size) / 2 + padding * axes.figure.dpi / 72
-    others = np.reshape(taken, (-1, 4))
-    for spot in spots:
-        centre = axes.transData.transform(anchor) + spot * (half + gap)
-        low, high = centre - half, centre + half
-        is_inside = (low >= axes.bbox.min).all() and (high <= axes.bbox.max).all()
-        if is_inside and not ((low < others[:, 2:]) & (high > others[:, :2])).all(axis=1).any():
-            text.set_position(tuple(axes.transData.inverted().transform(centre)))
-            taken.append(np.hstack([low, high]))
-            return
-    text.remove()
+def _name_cluster(board: Board, text: Text, members: Array, everyone: Array, color: str) -> None:
+    anchor = members[np.argmin(abs(members - np.median(members, axis=0)).sum(axis=1))]
+    middle, own = board.axes.transData.transform(anchor), board.axes.transData.transform(members)
+    half = board.half_size(text, padding=2.5)
+
+    def hidden(points: Array, centre: Array) -> int:
+        return int((abs(points - centre) < half).all(axis=1).sum())
+
+    is_roomy = len(own) >= 30 and hidden(own, middle) <= MOST_HIDDEN * len(own)
+    if is_roomy and board.write(text, half, middle[None]) is not None:
+        return
+    # Beside it, where the fewest points are hidden, on a line that says which cluster it names.
+    radius = np.quantile(np.hypot(*(own - middle).T), 0.8)
+    gaps = radius + board.pixels_per_point * np.array([4, 14, 28])
+    centres = np.vstack(
+        [middle + AROUND * (half + gap / np.hypot(*AROUND.T)[:, None]) for gap in gaps]
+    )
+    costs = [
+        hidden(everyone, centre) + 3 * (rank // len(AROUND)) for rank, centre in enumerate(centres)
+    ]
+    if (place := board.write(text, half, centres[np.argsort(costs, kind="stable")])) is not None:
+        board.axes.add_artist(Line2D(*np.transpose([anchor, place]), color=color, lw=0.7, zorder=4))
+        text.set_bbox(PLATE | {"edgecolor": color, "facecolor": "white"})
+
+
+def name_points(axes: Axes, points: Array, names: Sequence[str], size: float) -> None:
+    named = np.flatnonzero(names)
+    if is_among_others := len(named) < len(points):
+        axes.add_artist(Line2D(*points[named].T, **dot_style("black", size), zorder=4))
+    radius = size / 2 * axes.figure.dpi / 72
+    centres = axes.transData.transform(points[named])
+    board = Board(axes, np.hstack([centres - 0.7 * radius, centres + 0.7 * radius]))
+    for centre, row in zip(centres, named.tolist(), strict=True):
+        text = Text(text=names[row], size=7.5 if len(named) <= 60 else 6.5, color="#222222")
+        if is_among_others:
+            text.set_bbox(PLATE | {"linewidth": 0, "boxstyle": "round,pad=0.05"})
+        half = board.half_size(text, padding=0.7)
+        board.write(text, half, centre + AROUND * (half + radius))

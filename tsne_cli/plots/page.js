@@ -40,10 +40,11 @@ const currentView = () => content.views[state.view];
 const currentColoring = () => content.colorings[state.coloring];
 const isShown = (row) => !state.hidden.has(currentColoring().codes[row]);
 const isSolid = () => currentView().points.length === 3;
+const traceType = () => (isSolid() ? "scatter3d" : "scattergl");
 
 function trace(rows, marker) {
   const [x, y, z] = currentView().points.map((axis) => Float32Array.from(rows, (row) => axis[row]));
-  const type = isSolid() ? "scatter3d" : "scattergl";
+  const type = traceType();
   // plotly hands `meta` back with each event, and leaves a function in it alone.
   return { type, mode: "markers", x, y, z, marker, hoverinfo: "none", meta: { rowOf: (n) => rows[n] } };
 }
@@ -63,16 +64,28 @@ function classTraces() {
       (group.color === content.grey ? under : isRare ? over : middle).push(trace(rows, marker));
     });
   }
-  const [x, y] = currentView().backdrop ?? [];
-  const marker = { color: "#dddddd", size };
-  const backdrop = x ? [{ type: "scattergl", mode: "markers", x, y, marker, hoverinfo: "skip" }] : [];
-  return [...backdrop, ...under, ...middle, ...over];
+  const [x, y, z] = currentView().backdrop ?? [];
+  const grey = { color: "#dddddd", size };
+  const backdrop = x ? [{ type: traceType(), mode: "markers", x, y, z, marker: grey, hoverinfo: "skip" }] : [];
+  const novel = content.novel.filter(isShown);
+  const cross = { color: "black", symbol: "x", size: isSolid() ? 3 : size + 3, line: { color: "white", width: 1 } };
+  return [...backdrop, ...under, ...middle, ...over, ...(novel.length ? [trace(novel, cross)] : [])];
 }
 
 function chosenTrace() {
   const rings = { color: "red", symbol: "circle-open", size: isSolid() ? 7 : 16, line: { width: 2 } };
   const dots = { color: "black", size: isSolid() ? 2 : 3, opacity: 0.5 };
   return trace(state.chosen, state.chosen.length <= MOST_RINGED ? rings : dots);
+}
+
+// A cube keeps the axes equal, and unlike a long box it fits the camera's view.
+function cubeAround(view) {
+  const bounds = view.points.map((own, place) => {
+    const values = [...own, ...(view.backdrop?.[place] ?? [])];
+    return [Math.min, Math.max].map((end) => values.reduce((a, b) => end(a, b)));
+  });
+  const reach = 0.52 * Math.max(...bounds.map(([low, high]) => high - low));
+  return bounds.map(([low, high]) => [(low + high) / 2 - reach, (low + high) / 2 + reach]);
 }
 
 function layout() {
@@ -84,8 +97,9 @@ function layout() {
     showgrid: isSolid(),
     zeroline: false,
   });
+  const side = (place) => ({ ...axis(place), range: (view.cube ??= cubeAround(view))[place] });
   const axes = isSolid()
-    ? { scene: { xaxis: axis(0), yaxis: axis(1), zaxis: axis(2), aspectmode: "data" } }
+    ? { scene: { xaxis: side(0), yaxis: side(1), zaxis: side(2), aspectmode: "cube" } }
     : { xaxis: axis(0), yaxis: { ...axis(1), scaleanchor: view.toScale ? "x" : false } };
   return {
     ...axes,
@@ -153,10 +167,13 @@ function showLegend() {
     return element("button", { onclick, ariaPressed: !state.hidden.has(code) }, swatch, text);
   });
   if (scale) {
-    const ends = scale.ends.map((end) => element("span", {}, String(Number(end.toPrecision(3)))));
+    const [low, high] = scale.ends;
+    const digits = Math.min(3 + Math.log10(Math.max(Math.abs(high) / (high - low), 1)), 17);
+    const ends = scale.ends.map((end) => element("span", {}, String(Number(end.toPrecision(digits)))));
     const style = `background: linear-gradient(to right, ${scale.shades})`;
     entries.push(element("div", { className: "bar", style }), element("div", { className: "ends" }, ...ends));
   }
+  if (content.novel.length) entries.push(element("div", {}, `✖ novel (${content.novel.length})`));
   byId("legend").replaceChildren(...entries);
 }
 

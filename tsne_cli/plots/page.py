@@ -30,10 +30,12 @@ def write_page(
         view["backdrop"] = list(map(_floats, backdrop.points.T))
     if scene.points.shape[1] == 3:
         solid = {"title": "3-D", "axes": scene.axes, "points": list(map(_floats, scene.points.T))}
-        views.insert(0, solid)
+        behind = scene.backdrop is not None and list(map(_floats, scene.backdrop.T))
+        views.insert(0, solid | {"backdrop": behind or None})
     content = {
         "rows": rows,
         "grey": GREY,
+        "novel": [] if scene.novel is None else np.flatnonzero(scene.novel).tolist(),
         "views": views,
         "colorings": [_coloring(coloring, rows) for coloring in colorings],
         "columns": [_column(name, column, as_csv) for name, column in cells.items()],

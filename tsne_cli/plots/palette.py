@@ -23,7 +23,6 @@ GREY = "#c4c4c4"
 # Eight even steps along viridis, by van der Walt and Smith. The summary cannot wait for matplotlib.
 VIRIDIS = ("#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#fde725")
 SHADES = 32
-MOST_WHOLE_CODES, MOST_FRACTIONAL_CODES = 50, 20
 LONGEST_LABEL = 36
 NO_ROWS = np.empty(0, np.intp)
 
@@ -61,21 +60,16 @@ class Coloring(NamedTuple):
         return Coloring(self.title, groups, self.scale)
 
 
-def plain(rows: int) -> Coloring:
-    return Coloring("", [Group("", COLORS[0], np.arange(rows))])
+def plain(rows: int, color: str = COLORS[0]) -> Coloring:
+    return Coloring("", [Group("", color, np.arange(rows))])
 
 
 def coloring_of(title: str, values: Array, colors: Mapping[str, str] | None = None) -> Coloring:
-    """Text may name classes or spell numbers. `colors` fixes the colours of classes."""
+    """Floats measure something. Text names classes, whose colours may be given."""
     title = printable(title, LONGEST_LABEL)
     if values.dtype.kind == "f":
         return _shaded(title, values)
     classes = classes_of(values)
-    if (numbers := as_measurements(list(classes))) is not None:
-        measured = np.empty(len(values))
-        for number, rows in zip(numbers, classes.values(), strict=True):
-            measured[rows] = number
-        return _shaded(title, measured)
     unlabelled = classes.pop("", NO_ROWS)
     if colors is None:
         colors = dict(
@@ -110,17 +104,6 @@ def colored_classes(counts: Mapping[str, int]) -> list[str]:
     return sorted(commonest, key=natural)
 
 
-def as_measurements(names: list[str]) -> Array | None:
-    """Distinct labels as numbers, if they measure something instead of naming classes."""
-    try:
-        values = np.array([float(name.replace(",", ".") or "nan") for name in names])
-    except ValueError:
-        return None
-    known = values[np.isfinite(values)]
-    most_classes = MOST_FRACTIONAL_CODES if (known % 1).any() else MOST_WHOLE_CODES
-    return values if len(known) > most_classes else None
-
-
 def natural(name: str) -> tuple[float, list[str | float], str]:
     """Numbers by value, and `type 2` before `type 10`."""
     value = float(name) if re.fullmatch(r"[-+]?\d+(\.\d+)?", name) else np.inf
@@ -143,9 +126,11 @@ def shades() -> list[str]:
 def _shaded(title: str, values: Array) -> Coloring:
     """The scale leaves out the extremes, which would flatten it. Shares keep their 0 to 1."""
     known = np.isfinite(values)
-    distinct = np.unique(values[known]) if known.any() else np.zeros(1)
-    low, high = map(float, np.quantile(distinct, [0.01, 0.99], method="nearest"))
-    if low >= 0 and 0.5 < distinct[-1] <= 1:
+    measured = values[known] if known.any() else np.zeros(1)
+    low, high = map(float, np.quantile(measured, [0.01, 0.99], method="nearest"))
+    if high == low:  # As for a gene that under 1% of the cells express.
+        low, high = float(measured.min()), float(measured.max())
+    if measured.min() >= 0 and 0.5 < measured.max() <= 1:
         low, high = 0, 1
     high = high if high > low else low + max(abs(low), 1)
     shade_of = np.clip(np.floor((values - low) / (high - low) * SHADES), 0, SHADES - 1)

@@ -32,7 +32,7 @@ from tsne_cli.data.table import (
 )
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import AnyMatrix, Array
-from tsne_cli.settings import Settings
+from tsne_cli.settings import Reading, Settings
 
 
 def read_hdf5(source: Source, settings: Settings) -> Table:
@@ -40,7 +40,7 @@ def read_hdf5(source: Source, settings: Settings) -> Table:
     with source.open() as stream, h5py.File(stream, "r") as file:
         if "obs" in file and "var" in file:
             original = Original("h5ad", partial(_copy_with_map, source))
-            return replace(_read_anndata(name, file, key), original=original)
+            return replace(_read_anndata(name, file, settings.reading), original=original)
         groups = [g for g in file.values() if isinstance(g, h5py.Group) and "barcodes" in g]
         if groups:
             return _read_10x(name, groups, key)
@@ -71,7 +71,7 @@ def _read_10x(name: str, groups: list[Any], key: str | None) -> Table:
     return cells_table(name, "10x HDF5", counts, barcodes, genes.tolist(), types.tolist(), key)
 
 
-def _read_anndata(name: str, file: Any, key: str | None) -> Table:
+def _read_anndata(name: str, file: Any, reading: Reading) -> Table:
     if not isinstance(file["obs"], h5py.Group):
         raise TsneError(
             f"{name} was written before anndata 0.7",
@@ -82,7 +82,7 @@ def _read_anndata(name: str, file: Any, key: str | None) -> Table:
     choices = [path for path in choices if _is_matrix(file[path])]
     if not choices:
         raise TsneError(f"{name} holds no matrix")
-    chosen = choose_key(name, key, choices, "obsm/X_pca" if "obsm/X_pca" in choices else choices[0])
+    chosen = _choose_matrix(name, choices, reading)
     matrix, beside = _matrix(name, file[chosen]), _annotations(name, file["obs"])
     if any(len(column.cells) != matrix.shape[0] for column in beside):
         raise ValueError(f"obs and {chosen} differ in length")
@@ -97,6 +97,17 @@ def _read_anndata(name: str, file: Any, key: str | None) -> Table:
     kind: Kind | None = "counts" if matrix.shape[1] >= FEWEST_GENES else None
     kind = "embedding" if chosen.startswith("obsm/") else kind
     return replace(table, kind=kind, notes=other_keys(chosen, others))
+
+
+def _choose_matrix(name: str, choices: list[str], reading: Reading) -> str:
+    if reading.key == names.ANY_MAP:
+        maps = [path for path in choices if names.COORDINATE.search(path)]
+        if not maps:
+            raise TsneError(f"{name} holds no map in obsm", "Make one with tsne embed.")
+        return max(maps, key=lambda path: path == f"obsm/{names.MAP_KEY}")
+    # Each file's stored components lie along axes of its own.
+    has_components = "obsm/X_pca" in choices and not reading.across_files
+    return choose_key(name, reading.key, choices, "obsm/X_pca" if has_components else choices[0])
 
 
 def _annotations(name: str, obs: Any) -> list[Column]:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from tsne_cli import data
+from tsne_cli.data.sample_sheet import read_sample_sheet
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.jobs.batch import tasks
 from tsne_cli.jobs.batch.drawing import draw_batch
@@ -12,7 +13,13 @@ from tsne_cli.jobs.batch.entry import Entry, Noted
 from tsne_cli.jobs.batch.inputs import Input, Inputs
 from tsne_cli.jobs.batch.ledger import Ledger, stamp_of
 from tsne_cli.jobs.batch.work import choices_in, job_for, with_absolute_paths
-from tsne_cli.jobs.destinations import Plot, check_outputs, check_writing, optional_output
+from tsne_cli.jobs.destinations import (
+    Plot,
+    check_outputs,
+    check_writing,
+    optional_output,
+    output_folder,
+)
 from tsne_cli.jobs.embed import check_settings
 from tsne_cli.jobs.executors import Executor, Job, open_executor
 from tsne_cli.jobs.output import Output, is_stream, make_folder
@@ -38,14 +45,19 @@ def check_apart(settings: Settings) -> None:
 
 def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overview) -> Tally:
     writing, dry_run = settings.writing, settings.running.dry_run
-    home = Path(writing.output) if writing.output else inputs.home
+    home = output_folder(writing.output, inputs.home)
+    if read_sample_sheet({file.name: str(file.path) for file in inputs.files}, settings):
+        raise UsageError(
+            f"{settings.columns.labels} has a row for each file, and so labels no rows within one",
+            "Add --joint, to compare the files on one map.",
+        )
     ledger = Ledger(home, trusted=not force)
     table = Output(str(home / "batch.tsne.summary.csv"), "-o")
     report = optional_output(writing.report, "--report")
     sheet_name = writing.plot or str(home / "batch.tsne.sheet.png")
     sheet = None if writing.no_plot else Plot.at(Output(sheet_name, "--plot"))
     entries = [_entry(file, settings, sheet, ledger) for file in inputs.files]
-    tally = Tally([], list(inputs.notes))
+    tally = Tally([file.name for file in inputs.files], [], list(inputs.notes))
 
     if not dry_run:
         sources = [path for e in entries for path in data.input_files(str(e.input.path), settings)]
@@ -74,7 +86,7 @@ def _entry(file: Input, settings: Settings, sheet: Plot | None, ledger: Ledger) 
         file,
         folder / f"{file.stem}.tsne.{writing.format or 'csv'}",
         folder / f"{file.stem}.tsne.{sheet.format}" if sheet else None,
-        ledger.path(file.name, ".npz") if sheet else None,
+        ledger.path(file.name, ".npz"),
         stamp_of(choices_in(settings), data.input_files(str(file.path), settings)),
     )
     entry.noted = ledger.recall(f"embed {file.name}", entry.stamp, entry.made)
@@ -89,7 +101,7 @@ def _embed(
     for entry in (entry for entry in entries if not entry.noted):
         own = replace(settings.writing, output=str(entry.embedding), plot=None, report=None)
         source, sent = with_absolute_paths(str(entry.input.path), replace(settings, writing=own))
-        work = partial(tasks.embed_file, source, sent, entry.scene and entry.scene.absolute())
+        work = partial(tasks.embed_file, source, sent, entry.scene.absolute())
         jobs[job_for(entry.input.name, work, data.input_files(source, sent))] = entry
     overview.begin("Embedding", len(jobs))
     for job, outcome in executor.run(list(jobs), overview):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from tsne_cli.jobs.tally import Tally
 from tsne_cli.text import counted, printable
 
 MAPS_PER_SHEET = 64
+CAPTION_WIDTH = 32
 BYTES_PER_POINT = 300
 
 
@@ -43,6 +45,7 @@ def draw_batch(
     colors = assign_colors([e.classes for e in mapped], kept if isinstance(kept, dict) else {})
     ledger.write("colors", colors)
 
+    _remove_spare_sheets(first_sheet, len(slices(len(mapped), MAPS_PER_SHEET)), ledger)
     jobs = {}
     for wanted in (*_pictures(mapped), *_sheets(mapped, first_sheet)):
         own = {name: colors[name] for e in wanted.shown for name in e.classes if name in colors}
@@ -75,24 +78,40 @@ def draw_batch(
 
 def _pictures(mapped: list[Entry]) -> Iterator[Wanted]:
     for entry in mapped:
-        assert entry.picture and entry.scene
+        assert entry.picture
         draw = partial(tasks.draw_file, entry.scene.absolute())
         yield Wanted(entry.input.name, entry.picture, [entry], draw, entry)
 
 
 def _sheets(mapped: list[Entry], first: Path) -> Iterator[Wanted]:
     pages = slices(len(mapped), MAPS_PER_SHEET)
-    # Only the first name was the user's choice, so the others hold `.tsne.`.
-    stem = first.stem if ".tsne." in first.name else f"{first.stem}.tsne"
     for number, page in enumerate(pages, 1):
-        path = first if number == 1 else first.with_stem(f"{stem}.{number}")
+        path = _sheet_path(first, number)
         title = f"t-SNE of {counted(len(mapped), 'file')}"
         title += f", sheet {number} of {len(pages)}" * (len(pages) > 1)
-        scenes = {_caption(entry): entry.scene.absolute() for entry in mapped[page] if entry.scene}
+        scenes = {_caption(entry): entry.scene.absolute() for entry in mapped[page]}
         draw = partial(tasks.draw_contact_sheet, title, scenes)
         yield Wanted(path.name, path, mapped[page], draw, None)
 
 
+def _sheet_path(first: Path, number: int) -> Path:
+    """Only the first name was the user's choice, so the others hold `.tsne.`."""
+    stem = first.stem if ".tsne." in first.name else f"{first.stem}.tsne"
+    return first if number == 1 else first.with_stem(f"{stem}.{number}")
+
+
+def _remove_spare_sheets(first: Path, needed: int, ledger: Ledger) -> None:
+    """Those of an earlier, larger batch."""
+    for number in count(max(needed, 1) + 1):
+        path = _sheet_path(first, number)
+        if not (ledger.read(f"draw {path.name}") and path.is_file()):
+            return
+        path.unlink()
+
+
 def _caption(entry: Entry) -> str:
     rows, kept = entry.report["input"]["rows"], entry.report["quality"]["neighbors_kept"]
-    return f"{printable(entry.input.name)}\n{counted(rows, 'row')}, {kept:.0%} of neighbours kept"
+    # Names differ anywhere along their length, so a long one is folded rather than cut.
+    name = printable(entry.input.name, 3 * CAPTION_WIDTH)
+    folded = "\n".join(name[piece] for piece in slices(len(name), CAPTION_WIDTH))
+    return f"{folded}\n{counted(rows, 'row')}, {kept:.0%} of neighbours kept"

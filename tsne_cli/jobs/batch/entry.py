@@ -25,7 +25,7 @@ class Entry:
     input: Input
     embedding: Path
     picture: Path | None
-    scene: Path | None
+    scene: Path
     stamp: str
     noted: Noted | None = None
     status: Status = "to do"
@@ -36,7 +36,7 @@ class Entry:
     @property
     def made(self) -> list[Path]:
         """What embedding it writes."""
-        return [self.embedding, *filter(None, [self.scene])]
+        return [self.embedding, self.scene]
 
     @property
     def report(self) -> dict[str, Any]:

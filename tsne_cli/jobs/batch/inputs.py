@@ -9,9 +9,11 @@ from functools import cache
 from pathlib import Path
 
 from tsne_cli.data import discovery, output_stem
-from tsne_cli.errors import TsneError
+from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.jobs.batch.ledger import Ledger
+from tsne_cli.jobs.output import is_stream
 from tsne_cli.plots.palette import natural
-from tsne_cli.settings import Batching
+from tsne_cli.settings import Batching, Settings
 from tsne_cli.text import listed
 
 
@@ -31,7 +33,12 @@ class Inputs:
     notes: list[str]
 
 
-def find_inputs(typed: Sequence[str], batching: Batching, not_data: Sequence[str]) -> Inputs:
+def find_inputs(typed: Sequence[str], batching: Batching, settings: Settings) -> Inputs:
+    not_data = list(filter(None, [settings.columns.labels, settings.tsne.start_file]))
+    if any(map(is_stream, [*typed, *not_data])):
+        raise UsageError("A batch reads files, and cannot read a pipe", "Use tsne embed for that.")
+    for name in (name for name in not_data if not Path(name).exists()):
+        raise TsneError(f"{name} does not exist", "Check the path.")
     siblings = cache(discovery.data_in)
     attendants = cache(lambda folder: discovery.attendants(siblings(folder)))
     reserved = {os.path.realpath(name) for name in not_data}
@@ -40,11 +47,16 @@ def find_inputs(typed: Sequence[str], batching: Batching, not_data: Sequence[str
     for root, path in (each for name in typed for each in _candidates(name, batching)):
         if os.path.realpath(path) in reserved:
             continue
+        if Ledger(path.parent, trusted=True).is_ours(path):
+            continue
         if reason := attendants(path.parent).get(path):
             skipped[path] = reason
         else:
             found.setdefault(_absolute(path), path)
             roots.add(_absolute(root))
+    if not found and list(map(Path, typed)) == list(skipped):  # Named, and nothing else is.
+        found, roots = {_absolute(p): p for p in skipped}, {_absolute(p.parent) for p in skipped}
+        skipped = {}
     if not found:
         raise TsneError(
             f"No data file matches {listed(list(typed))}",
@@ -101,7 +113,7 @@ def _candidates(typed: str, batching: Batching) -> Iterator[tuple[Path, Path]]:
 def _is_aside(path: Path) -> bool:
     """What a shell's `*` brings along that no one means as data."""
     asides = (".md", ".rst", ".pdf", ".png", ".jpg", ".svg", ".gif", ".html", ".py", ".r", ".sh")
-    return path.suffix.lower() in asides or path.stem.lower() in discovery.PROSE
+    return path.suffix.lower() in asides or discovery.is_prose(path)
 
 
 def _stems(paths: list[Path], siblings: Callable[[Path], list[Path]]) -> dict[Path, str]:

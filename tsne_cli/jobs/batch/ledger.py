@@ -51,6 +51,13 @@ class Ledger:
     def note(self, name: str, stamp: str, outputs: list[Path], noted: object) -> None:
         self.write(name, {"state": _state(stamp, outputs), "noted": noted})
 
+    def claim(self, path: Path) -> None:
+        """Remember that a file with a name of the user's choice is an output."""
+        self.note(f"ours {path.name}", "", [path], True)
+
+    def is_ours(self, path: Path) -> bool:
+        return bool(self.recall(f"ours {path.name}", "", [path]))
+
 
 def _state(stamp: str, outputs: list[Path]) -> list[object]:
     statuses = [status_of(str(path), 1) for path in outputs]

@@ -17,7 +17,7 @@ from tsne_cli.jobs.destinations import Plot, choose_destinations
 from tsne_cli.jobs.embed import embed_read
 from tsne_cli.jobs.output import Output, make_folder
 from tsne_cli.jobs.progress import Progress
-from tsne_cli.plots.palette import NO_ROWS, Coloring, Group, as_measurements, classes_of, natural
+from tsne_cli.plots.palette import GREY, NO_ROWS, Coloring, Group, classes_of, natural, plain
 from tsne_cli.plots.panels import Sheet, sheet_of, thumbnail
 from tsne_cli.plots.scene import Scene, View
 from tsne_cli.settings import Look, Settings
@@ -27,7 +27,7 @@ SHEET_DPI = 100
 
 
 def embed_file(
-    source: str, settings: Settings, scene_path: Path | None, threads: int, progress: Progress
+    source: str, settings: Settings, scene_path: Path, threads: int, progress: Progress
 ) -> Noted:
     started = perf_counter()
     assert settings.writing.output
@@ -42,16 +42,15 @@ def embed_file(
         progress,
     )
     assert report.scene
-    if scene_path:
-        _save_scene(report.scene, scene_path)
+    _save_scene(report.scene, scene_path)
     labels = next(iter(report.scene.colors.values()), NO_ROWS)
-    members = classes_of(labels) if report.dataset.label is not None else {}
-    names = [] if as_measurements(list(members)) is not None else [name for name in members if name]
+    members = classes_of(labels) if labels.dtype.kind == "U" else {}
+    names = filter(None, members)
     commonest = sorted(names, key=lambda name: -len(members[name]))[:MOST_NOTED_CLASSES]
     return {
         "report": report.as_dict(),
         "warnings": report.warnings,
-        "classes": {name: len(members[name]) for name in commonest},
+        "classes": {data.plain_spelling(name): len(members[name]) for name in commonest},
         "seconds": perf_counter() - started,
     }
 
@@ -74,21 +73,18 @@ def draw_contact_sheet(
 ) -> list[str]:
     """The scenes under their captions, with one legend if no two labels share a colour."""
     with pictures.failing_with("The embeddings are saved."), progress.stage("plot"):
+        has_legend = 0 < len(set(colors.values())) == len(colors)
         panels = []
+        entries: dict[str, str] = {}
         for caption, path in scenes.items():
             scene = _read_scene(path, colors)
-            panels.append(thumbnail(caption, scene.points, scene.colorings()[0]))
-        key = None
-        if len(set(colors.values())) == len(colors):
-            shown = {
-                g.name: g.color
-                for p in panels
-                for g in p.coloring.groups
-                if g.color in colors.values()
-            }
-            key = Coloring(
-                "", [Group(n, shown[n], NO_ROWS) for n in sorted(shown, key=natural) if n]
-            )
+            coloring = scene.colorings()[0]
+            if has_legend and not (coloring.is_legend or coloring.scale):
+                coloring = plain(len(scene.points), GREY)  # Or it would pass for the first label.
+            panels.append(thumbnail(caption, scene.points, coloring))
+            entries |= {g.color: g.name for g in coloring.groups if g.name and g.color != GREY}
+        groups = [Group(name, color, NO_ROWS) for color, name in entries.items()]
+        key = Coloring("", sorted(groups, key=lambda g: natural(g.name))) if has_legend else None
         plot = Plot.at(Output(str(picture), "--plot"))
         return pictures.draw(Sheet(title, panels, key=key), plot, Look(dpi=SHEET_DPI), progress)
 
@@ -108,6 +104,8 @@ def _save_scene(scene: Scene, path: Path) -> None:
 def _read_scene(path: Path, colors: dict[str, str]) -> Scene:
     arrays = data.read_arrays(str(path), "scene")
     words = [arrays[key].tolist() for key in sorted(arrays) if key.startswith("words_")]
+    main = arrays.get("color_0", NO_ROWS)
+    labels = set(main.tolist()) if main.dtype.kind == "U" else ()
     return Scene(
         arrays["points"],
         arrays["title"].item(),
@@ -120,5 +118,5 @@ def _read_scene(path: Path, colors: dict[str, str]) -> Scene:
             View(title, arrays[f"view_{place}"], (across, up), bool(to_scale))
             for place, (title, across, up, to_scale) in enumerate(words)
         ],
-        class_colors=colors,
+        class_colors={name: colors.get(data.plain_spelling(name), GREY) for name in labels},
     )

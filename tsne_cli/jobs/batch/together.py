@@ -11,7 +11,7 @@ from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.jobs.batch.inputs import Inputs
 from tsne_cli.jobs.batch.ledger import Ledger, stamp_of
 from tsne_cli.jobs.batch.work import choices_in, job_for, with_absolute_paths
-from tsne_cli.jobs.destinations import choose_destinations
+from tsne_cli.jobs.destinations import choose_destinations, output_folder
 from tsne_cli.jobs.embed import check_settings, embed_read
 from tsne_cli.jobs.executors import open_executor
 from tsne_cli.jobs.output import is_stream, make_folder
@@ -31,6 +31,11 @@ def embed_together(
     sources = {file.name: str(file.path) for file in inputs.files}
     paths = [path for source in sources.values() for path in data.input_files(source, settings)]
     chosen = choose_destinations(str(inputs.files[0].path), settings, paths)
+    if chosen.format in ("fcs", "h5ad"):
+        raise UsageError(
+            f"{chosen.format} output is a copy of one input, and --joint has many",
+            "Write csv, tsv, npy or parquet instead.",
+        )
     outputs = [chosen.embedding, chosen.plot and chosen.plot.output, chosen.animation, chosen.model]
     made = [output.path for output in (*outputs, chosen.report) if output]
     has_streams = any(output and output.is_stream for output in (*outputs, chosen.report))
@@ -55,7 +60,9 @@ def embed_together(
         report = outcome
     if is_noted:
         ledger.note(name, stamp, made, True)
-    report.notes[:0] = inputs.notes
+        ledger.claim(made[0])
+    # A sample that is missing from a joint map would change what it shows.
+    report.warnings += [note for note in inputs.notes if "labels" in note]
     return report
 
 
@@ -64,7 +71,7 @@ def _with_output(inputs: Inputs, settings: Settings) -> Settings:
     output, format = settings.writing.output, settings.writing.format
     if output and (is_stream(output) or Path(output).suffix.lower()[1:] in get_args(Format)):
         return settings
-    folder = Path(output) if output else inputs.home
+    folder = output_folder(output, inputs.home)
     if not settings.running.dry_run:
         make_folder(folder)
     table = (folder if folder.exists() else Path()) / f"batch.tsne.joint.{format or 'csv'}"

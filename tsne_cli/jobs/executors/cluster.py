@@ -29,7 +29,8 @@ _ONE_AT_A_TIME = threading.Lock()
 @contextmanager
 def connect(address: str, running: Running) -> Iterator["ClusterExecutor"]:
     # What Dask would say of versions and lost connections is said here, in fewer words.
-    logging.getLogger("distributed").setLevel(logging.NOTSET if running.debug else logging.CRITICAL)
+    for name in ("distributed", "distributed.client", "tornado", "tornado.application", "asyncio"):
+        logging.getLogger(name).setLevel(logging.WARNING if running.debug else logging.CRITICAL)
     with warnings.catch_warnings(action="ignore"):
         try:
             client = distributed.Client(address, timeout=CONNECT_SECONDS)
@@ -129,6 +130,7 @@ class ClusterExecutor:
                 overview.update(job.name)
             for future in self._ended(list(running)):
                 job, outcome = running.pop(future)[0], _outcome(future)
+                future.release()  # Or Dask would do it again if its worker died.
                 announce(job, outcome, overview)
                 yield job, outcome
 

@@ -8,7 +8,14 @@ from tsne_cli import data
 from tsne_cli.engine.pool import open_pool
 from tsne_cli.errors import UsageError
 from tsne_cli.jobs import pictures, stages
-from tsne_cli.jobs.destinations import Plot, beside, check_outputs, check_writing, optional_output
+from tsne_cli.jobs.destinations import (
+    Plot,
+    beside,
+    check_outputs,
+    check_writing,
+    optional_output,
+    output_folder,
+)
 from tsne_cli.jobs.embed import check_settings
 from tsne_cli.jobs.executors import open_executor
 from tsne_cli.jobs.output import Output, is_stream, make_folder
@@ -26,7 +33,6 @@ MOST_MAPS = 100
 class Swept(NamedTuple):
     report: Report
     tally: Tally
-    names: list[str]
     agreements: list[dict[str, Any]]
 
 
@@ -63,7 +69,7 @@ def sweep(
             make_maps(runs, space, start, report, outputs, executor, progress, overview)
         agreements = agreements_of(runs, pool)
 
-    tally = Tally([_line(run, outputs[run.name]) for run in runs])
+    tally = Tally([run.name for run in runs], [_line(run, outputs[run.name]) for run in runs])
     tally.warnings = [f"{r.name}: {each}" for r in runs if r.outcome for each in r.outcome.warnings]
     try:
         if not settings.running.dry_run:
@@ -77,7 +83,7 @@ def sweep(
         progress.clear()
         content = report.as_dict() | {"maps": tally.lines, "agreement": agreements}
         tally.write_report(report_output, content)
-    return Swept(report, tally, [run.name for run in runs], agreements)
+    return Swept(report, tally, agreements)
 
 
 def _place(source: str, settings: Settings, sweeping: Sweeping) -> tuple[Path, str]:
@@ -93,7 +99,7 @@ def _place(source: str, settings: Settings, sweeping: Sweeping) -> tuple[Path, s
     if is_stream(writing.output or source):
         raise UsageError("A sweep writes many files, so it needs a folder", "Name one with -o.")
     stem = "input" if is_stream(source) else data.output_stem(source)
-    return Path(writing.output or beside(source, "sweep")), stem
+    return output_folder(writing.output, beside(source, "sweep")), stem
 
 
 def _line(run: Run, output: Output) -> dict[str, Any]:
