@@ -154,7 +154,7 @@ def _notes(imputed: int, filling: str, placed: NDArray[np.bool_], reading: Readi
 def _refuse_codes(features: Features, matrix: Array, lowest: Array, highest: Array) -> None:
     """A number such as -999 may be a measurement or stand for none, and only the user knows."""
     for extremes in (lowest, highest):
-        suspects = [value for value in np.unique(extremes) if CODE.fullmatch(f"{value:.7g}")]
+        suspects = [value for value in set(extremes) if CODE.fullmatch(f"{value:.7g}")]
         for column in np.flatnonzero(np.isin(extremes, suspects)).tolist():
             values, code = matrix[:, column], extremes[column]
             if _stands_apart(values, code):

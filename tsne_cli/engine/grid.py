@@ -99,6 +99,11 @@ def _kernel_spectrum(height: int, width: int, spacing: float, dof: float) -> tup
     baseline = float(quadrant.min())
     # The kernel is even, so its transform is the inverse real one of a quadrant.
     spectrum = np.fft.irfft((quadrant - baseline).astype(np.complex64))[:, : len(x)]
-    spectrum = np.fft.irfft(spectrum.astype(np.complex64), axis=0) * (height * width)
-    down, across = ((2 + np.cos(2 * np.pi * np.arange(n) / n)) / 3 for n in (height, width))
-    return np.asarray(spectrum / np.outer(down, across[: len(x)]) ** 2, np.complex64), baseline
+    spectrum = np.fft.irfft(spectrum.astype(np.complex64), axis=0)
+    down, across = (
+        np.float32(n) / np.square((2 + np.cos(2 * np.pi * np.arange(n) / n)) / 3, dtype=np.float32)
+        for n in (height, width)
+    )
+    spectrum *= down[:, None]
+    spectrum *= across[: len(x)]
+    return spectrum.astype(np.complex64), baseline
