@@ -1,5 +1,6 @@
 """From a job's rows to a scene, and from a scene to a file. matplotlib is imported only to draw."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -24,6 +25,7 @@ from tsne_cli.plots.scene import Scene, View, views_of
 from tsne_cli.sampling import sample_rows
 from tsne_cli.settings import Look
 
+FIGURE = "tsne_cli.plots.figure"
 # Numbers say less than words, and are not worth as crowded a picture.
 MOST_NAMED_ROWS, MOST_NUMBERED_ROWS = 150, 50
 MOST_WORDS, SAMPLED_WORDS = 5_000, 100
@@ -34,9 +36,10 @@ def import_meanwhile() -> None:
 
     def load() -> None:
         with suppress(Exception):
-            import_module("tsne_cli.plots.figure")
+            import_module(FIGURE)
 
-    Thread(target=load).start()
+    if FIGURE not in sys.modules:
+        Thread(target=load).start()
 
 
 def title_of(source: str) -> str:

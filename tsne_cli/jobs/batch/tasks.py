@@ -31,6 +31,8 @@ def embed_file(
 ) -> Noted:
     started = perf_counter()
     assert settings.writing.output
+    if not settings.writing.no_plot:
+        pictures.import_meanwhile()
     make_folder(Path(settings.writing.output).parent)
     settings = replace(settings, running=replace(settings.running, threads=threads, quiet=False))
     destinations = choose_destinations(source, settings, data.input_files(source, settings))

@@ -24,8 +24,10 @@ from tsne_cli.memory import memory_limit
 from tsne_cli.settings import Running
 
 SERVE = "from tsne_cli.jobs.executors.worker import serve; serve()"
-# Threads do nothing for a job below the first weight. One above the second always runs alone.
+# Threads do nothing for a job below the first weight. One above the second gets them all.
 SMALL_WEIGHT, LARGE_WEIGHT = 100_000, 20_000_000
+# Two, so that the cores have work while one is starting, reading or writing.
+LARGE_AT_ONCE = 2
 WORKER_BYTES = 200_000_000
 MEMORY_SHARE = 0.7
 
@@ -89,8 +91,15 @@ class LocalExecutor:
     ) -> Iterator[tuple[Job[Result], Result | TsneError]]:
         waiting = deque(sorted(jobs, key=lambda job: -job.weight))
         running: dict[Worker, tuple[Job[Result], int]] = {}
+        # Workers that are warm end a few small jobs before another could start.
+        is_brief = len(jobs) <= 3 * len(self._workers) and all(
+            j.weight < SMALL_WEIGHT for j in jobs
+        )
+        most = len(self._workers) if is_brief else len(jobs)
         while waiting or running:
-            while waiting and (threads := self.threads_for(waiting, list(running.values()))):
+            while waiting and len(running) < most:
+                if not (threads := self.threads_for(waiting, list(running.values()))):
+                    break
                 worker, job = self._idle_worker(running), waiting.popleft()
                 running[worker] = job, threads
                 overview.update(job.name)
@@ -108,15 +117,14 @@ class LocalExecutor:
     def threads_for(self, waiting: Sequence[Job[Any]], running: list[tuple[Job[Any], int]]) -> int:
         """For the first and heaviest of the waiting jobs, or 0 while it must wait."""
         job, others = waiting[0], [job for job, _ in running]
-        free = self._cores - sum(threads for _, threads in running)
-        if not free or (
-            others and sum(WORKER_BYTES + j.memory for j in (job, *others)) > self._budget
-        ):
+        if others and sum(WORKER_BYTES + each.memory for each in (job, *others)) > self._budget:
+            return 0
+        if job.weight > LARGE_WEIGHT or 2 * (WORKER_BYTES + job.memory) > self._budget:
+            return self._cores if len(others) < min(LARGE_AT_ONCE, self._cores) else 0
+        if (free := self._cores - sum(threads for _, threads in running)) <= 0:
             return 0
         if job.weight < SMALL_WEIGHT:
             return 1
-        if job.weight > LARGE_WEIGHT or 2 * (WORKER_BYTES + job.memory) > self._budget:
-            return 0 if others else self._cores
         # Its share of the work that is left, so that no job ends long after the rest.
         share = job.weight / sum(each.weight for each in (*waiting, *others))
         return min(max(round(share * self._cores), free // len(waiting), 1), free)

@@ -1,5 +1,6 @@
 """A worker process: pickled jobs come on stdin, and their progress and outcomes leave on stdout."""
 
+import gc
 import os
 import pickle
 import signal
@@ -40,6 +41,8 @@ def serve() -> None:
     # Whatever a library prints must not land among the messages.
     outbox = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # At its usual pace, the collector would mostly walk the libraries' objects.
+    gc.set_threshold(200_000)
     inbox: SimpleQueue[Any] = SimpleQueue()
 
     def listen() -> None:
