@@ -1,5 +1,6 @@
-"""Time `batch` and `sweep` against shell loops of `embed`, and drawing against its budget."""
+"""Time `batch` and `sweep` against shell loops of `embed`, and scoring and drawing alone."""
 
+import json
 import shutil
 
 import numpy as np
@@ -35,7 +36,6 @@ if __name__ == "__main__":
     print(f"{'':40}{'loop':>8}{'ours':>8}{'ratio':>7}")
     for count, source in (
         (30, SAMPLES / "iris.csv"),
-        (12, prepare("fashion-5000")),
         (4, prepare("fashion-70000")),
         (2, prepare("pixels-70000.csv")),
         (1, prepare("fashion-70000")),
@@ -49,8 +49,17 @@ if __name__ == "__main__":
         "{tsne} sweep in/0.npy -p 5,30,100 -o out",
     )
 
-    source = prepare("fashion-1000000")
-    labels = source.with_name("labels.npy")
-    measure(TSNE, "embed", source, "--labels", labels, "-o", FOLDER / "map.csv", "--no-plot", "-q")
+    for rows in (2000, 10_000, 70_000, 1_000_000):
+        source = prepare(f"fashion-{rows}")
+        job = [TSNE, "embed", source, "--labels", source.with_name("labels.npy")]
+        job += ["-o", FOLDER / "map.csv", "--report", FOLDER / "report.json"]
+        timed = []
+        for _ in range(RUNS if rows < 10**6 else 1):
+            whole = measure(*job).seconds
+            timed.append(
+                (json.loads((FOLDER / "report.json").read_text())["timings"]["score"], whole)
+            )
+        scoring, whole = np.median(timed, axis=0)
+        print(f"the scores of {rows:,} rows: {scoring:.3f} s, {scoring / whole:.1%} of the run")
     drawn = seconds_of("{tsne} plot map.csv", "{tsne} plot map.csv -o map.pdf")
     print("tsne plot of a million labelled rows: PNG {:.2f} s, PDF {:.2f} s".format(*drawn))

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from scipy import sparse
+from scipy.io import mmwrite
 
 from tsne_cli.jobs.batch.colors import assign_colors
 from tsne_cli.plots.palette import COLORS, GREY
@@ -97,6 +99,18 @@ def test_paths_globs_and_patterns_choose_the_files(tsne, folder, paths, taken):
     files = json.loads(tsne("batch", *paths, "--dry-run", "--report", "-").stdout)["files"]
     assert [each["file"] for each in files] == taken.split()
     assert set(Path().rglob("*")) == before
+
+
+def test_a_10x_folder_and_a_prefixed_triple_are_one_input_each(tsne, statuses):
+    counts = sparse.coo_array(np.random.default_rng(0).poisson(1, (120, 30)))
+    Path("in/sample").mkdir(parents=True)
+    for prefix in ("in/sample/", "in/GSM1_"):
+        mmwrite(f"{prefix}matrix.mtx", counts)
+        Path(f"{prefix}barcodes.tsv").write_text("".join(f"cell{n}\n" for n in range(30)))
+        Path(f"{prefix}genes.tsv").write_text("".join(f"id{n}\tgene{n}\n" for n in range(120)))
+    tsne("batch", "in", "--no-plot")
+    assert statuses() == {"GSM1_matrix.mtx": "done", "sample": "done"}
+    assert len(pd.read_csv("in/sample.tsne.csv")) == 30
 
 
 def test_a_bad_file_fails_alone(tsne, folder, statuses):

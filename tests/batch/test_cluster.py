@@ -6,8 +6,13 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+from tsne_cli.errors import TsneError
+from tsne_cli.jobs.executors.cluster import ClusterExecutor
+from tsne_cli.settings import Running
 
 
 class Cluster:
@@ -117,3 +122,12 @@ def test_an_unreachable_scheduler_is_an_error(tsne, folder):
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         assert "Cannot reach" in tsne.error("in", "--scheduler", address, command="batch")
+
+
+def test_a_path_that_a_worker_cannot_see_is_named(tmp_path):
+    # On one machine every worker sees everything, so the client's answer is played here.
+    client = SimpleNamespace(
+        run=lambda look, paths, **_: {"tcp://far": paths[:1], "tcp://near": []}
+    )
+    with pytest.raises(TsneError, match=f"tcp://far cannot see {tmp_path}"):
+        ClusterExecutor(client, Running()).require([tmp_path])

@@ -77,11 +77,10 @@ def stacked(parts: list[Table], matched: Matches, notation: Notation) -> PooledT
             bad = [
                 start + row for start, c in zip(starts, own, strict=False) for row in c.unreadable
             ]
+            numbers = None if first.origin == "matrix" else dense(block[:, slot : slot + 1])[:, 0]
             pooled = replace(
                 first,
-                numbers=None
-                if first.origin == "matrix"
-                else dense(block[:, slot : slot + 1])[:, 0],
+                numbers=numbers,
                 text=typed(own) if any(c.text is not None for c in own) else None,
                 slot=slot,
                 unreadable=tuple(bad),

@@ -3,7 +3,7 @@
 import glob
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -45,9 +45,7 @@ def find_inputs(typed: Sequence[str], batching: Batching, settings: Settings) ->
     found: dict[Path, Path] = {}
     roots, skipped = set(), {}
     for root, path in (each for name in typed for each in _candidates(name, batching)):
-        if os.path.realpath(path) in reserved:
-            continue
-        if Ledger(path.parent, trusted=True).is_ours(path):
+        if os.path.realpath(path) in reserved or Ledger(path.parent, trusted=True).is_ours(path):
             continue
         if reason := attendants(path.parent).get(path):
             skipped[path] = reason
@@ -86,28 +84,26 @@ def _candidates(typed: str, batching: Batching) -> Iterator[tuple[Path, Path]]:
     if not expanded:
         raise TsneError(f"Nothing matches {typed}", "Check the path.")
     for path in map(Path, expanded):
-        path = (
-            _absolute(path) if path.name in ("", "..") and discovery.is_10x_folder(path) else path
-        )
-        if path.is_dir() and not discovery.is_10x_folder(path):
-            # A shell's `*` names the folder of a sweep too.
-            is_ours = ".tsne." in path.name
-            root, entries = (
-                path,
-                [] if is_ours else discovery.entries_under(path, batching.recursive),
-            )
-        else:
-            root, entries = path.parent, [] if discovery.is_ours_or_hidden(path) else [path]
+        root, entries = _entries(path, batching.recursive)
         for entry in entries:
             if batching.pattern:
                 is_wanted = discovery.matches(entry, root, batching.pattern)
+            elif is_named and entry == path:
+                is_wanted = not _is_aside(entry)
             else:
-                is_wanted = (is_named and entry == path and not _is_aside(path)) or (
-                    discovery.looks_like_data(entry)
-                )
+                is_wanted = discovery.looks_like_data(entry)
             # A pipe or a device would block its worker. A broken link fails on its own.
             if is_wanted and (entry.is_file() or entry.is_dir() or not entry.exists()):
                 yield root, entry
+
+
+def _entries(path: Path, recursive: bool) -> tuple[Path, Iterable[Path]]:
+    """A folder and what is in it, or a file's folder and that file."""
+    if path.is_dir() and not discovery.is_10x_folder(path):
+        # A shell's `*` names the folder of a sweep too.
+        return path, [] if ".tsne." in path.name else discovery.entries_under(path, recursive)
+    path = _absolute(path) if path.name in ("", "..") else path
+    return path.parent, [] if discovery.is_ours_or_hidden(path) else [path]
 
 
 def _is_aside(path: Path) -> bool:
