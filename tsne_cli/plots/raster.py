@@ -19,7 +19,7 @@ def pixels_of(points: Array, limits: Array, shape: tuple[int, int]) -> Array:
 def rasterize(
     pixels: Array, groups: Sequence[Group], shape: tuple[int, int], diameter: float, opacity: float
 ) -> Array:
-    """An RGB image on white, with grey under the other colours."""
+    """An opaque RGBA image on white, with grey under the other colours."""
     image = np.full((3, *shape), 255, np.float32)
     for is_grey in (True, False):
         layer = [g for g in groups if (g.color == GREY) == is_grey and len(g.rows)]
@@ -35,7 +35,7 @@ def rasterize(
         image *= 1 - alpha
         for plane, channel in zip(image, channels, strict=True):
             plane += share * _blurred(own, channel.repeat(counts), shape, diameter)
-    return np.stack(list((image + 0.5).astype(np.uint8)), axis=-1)
+    return np.stack([*(image + 0.5).astype(np.uint8), np.full(shape, 255, np.uint8)], axis=-1)
 
 
 def _blurred(
