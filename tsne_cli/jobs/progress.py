@@ -1,6 +1,6 @@
 """How a job tells its caller where it is."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import perf_counter
 from typing import Literal
@@ -18,6 +18,7 @@ Stage = Literal[
     "plot",
     "animate",
 ]
+RELAY_SECONDS = 0.1
 
 
 class Progress:
@@ -51,6 +52,24 @@ class Progress:
 
     def clear(self) -> None:
         """Leave the terminal to other output, until the next stage begins."""
+
+
+class Relay(Progress):
+    """Passes on each stage, and now and then the share of it that is done."""
+
+    def __init__(self, tell: Callable[[Stage, float | None], None]) -> None:
+        super().__init__()
+        self._tell = tell
+
+    def begin(self, name: Stage, total: int | None) -> None:
+        self._stage, self._total, self._done, self._told = name, total, 0, perf_counter()
+        self._tell(name, None if total is None else 0)
+
+    def advance(self, amount: int) -> None:
+        self._done += amount
+        if self._total and (now := perf_counter()) > self._told + RELAY_SECONDS:
+            self._told = now
+            self._tell(self._stage, self._done / self._total)
 
 
 class Overview:

@@ -61,7 +61,7 @@ def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overv
 
     if not dry_run:
         sources = [path for e in entries for path in data.input_files(str(e.input.path), settings)]
-        with open_executor(settings.running) as executor:
+        with open_executor(settings.running, alone=len(entries) == 1) as executor:
             make_folder(ledger.folder)
             check_outputs({table: "csv", report: "json"} | dict([sheet] if sheet else []), sources)
             executor.require([ledger.folder, *sources])

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 
 from tsne_cli.errors import missing_extra
+from tsne_cli.jobs.executors.inline import InlineExecutor
 from tsne_cli.jobs.executors.job import Executor, Job
 from tsne_cli.settings import Running
 
@@ -14,7 +15,11 @@ __all__ = ["Executor", "Job", "open_executor"]
 
 
 @contextmanager
-def open_executor(running: Running) -> Iterator[Executor]:
+def open_executor(running: Running, alone: bool = False) -> Iterator[Executor]:
+    """Work that is `alone` has no other that its failure could harm."""
+    if running.scheduler is None and alone:
+        yield InlineExecutor(running)
+        return
     if running.scheduler is None:
         from tsne_cli.jobs.executors.local import LocalExecutor
 

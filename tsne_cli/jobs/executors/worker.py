@@ -7,34 +7,11 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from functools import partial
 from queue import SimpleQueue
-from time import perf_counter
-from typing import IO, Any
+from typing import Any
 
-from tsne_cli.jobs.progress import Progress, Stage
-
-RELAY_SECONDS = 0.1
-
-
-class Relay(Progress):
-    def __init__(self, stream: IO[bytes]) -> None:
-        super().__init__()
-        self._stream, self._lock = stream, threading.Lock()
-
-    def send(self, *message: object) -> None:
-        with self._lock, suppress(OSError):  # With no parent left, this process is about to end.
-            self._stream.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
-            self._stream.flush()
-
-    def begin(self, name: Stage, total: int | None) -> None:
-        self._stage, self._total, self._done, self._sent = name, total, 0, perf_counter()
-        self.send("progress", name, None if total is None else 0)
-
-    def advance(self, amount: int) -> None:
-        self._done += amount
-        if self._total and (now := perf_counter()) > self._sent + RELAY_SECONDS:
-            self._sent = now
-            self.send("progress", self._stage, self._done / self._total)
+from tsne_cli.jobs.progress import Relay
 
 
 def serve() -> None:
@@ -44,6 +21,13 @@ def serve() -> None:
     # At its usual pace, the collector would mostly walk the libraries' objects.
     gc.set_threshold(200_000)
     inbox: SimpleQueue[Any] = SimpleQueue()
+
+    sending = threading.Lock()
+
+    def send(*message: object) -> None:
+        with sending, suppress(OSError):  # With no parent left, this process is about to end.
+            outbox.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+            outbox.flush()
 
     def listen() -> None:
         """Stdin closes when the parent ends, however it does. The signal cleans up any output."""
@@ -57,6 +41,5 @@ def serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     while True:
         job, threads, debug = inbox.get()
-        relay = Relay(outbox)
-        relay.send("outcome", job.outcome(threads, relay, debug))
+        send("outcome", job.outcome(threads, Relay(partial(send, "progress")), debug))
         del job
