@@ -14,7 +14,7 @@ from tsne_cli.data.normalizing import Normalized, Normalizer, normalize
 from tsne_cli.data.readers.arrays import read_arrays
 from tsne_cli.data.scaling import Scaling
 from tsne_cli.data.source import MODEL_MARK, output_stem
-from tsne_cli.data.table import Column, column_of
+from tsne_cli.data.table import Column
 from tsne_cli.data.writers import check_format, escaped, output_columns, write_embedding, write_text
 
 __all__ = [
@@ -29,7 +29,6 @@ __all__ = [
     "Scaling",
     "annotate",
     "check_format",
-    "column_of",
     "coordinates_for",
     "escaped",
     "input_files",

@@ -10,7 +10,7 @@ from tsne_cli.data.cells import Notation
 from tsne_cli.data.labels import read_classes, shown_as
 from tsne_cli.data.loading import open_table
 from tsne_cli.data.maps import Map, rows_behind
-from tsne_cli.data.rules import judge_columns
+from tsne_cli.data.rules import Verdict, judge_columns
 from tsne_cli.data.selection import find_columns
 from tsne_cli.data.table import Column, Table, unique_names
 from tsne_cli.matrices import Array
@@ -46,7 +46,8 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
     everything = own.columns + behind.columns
     chosen = [column for item in typed for column in find_columns(everything, item, "--color")]
     if not typed and not settings.columns.no_label:
-        chosen = _likeliest(own, notation) or _likeliest(behind, notation)
+        chosen = _likeliest(own, verdicts)
+        chosen = chosen or _likeliest(behind, judge_columns(behind, notation, label_given=False))
 
     def on_map(column: Column) -> Column:
         table = own if column in verdicts else behind
@@ -82,9 +83,8 @@ def _behind(map: Map, source: str, settings: Settings) -> tuple[Table, Array]:
     return behind, rows_behind(map, behind)
 
 
-def _likeliest(table: Table, notation: Notation) -> list[Column]:
+def _likeliest(table: Table, verdicts: dict[Column, Verdict]) -> list[Column]:
     """The label as `embed` would find it, else a column of codes. A measure gets a panel too."""
-    verdicts = judge_columns(table, notation, label_given=False)
     measures = [column for column in table.columns if column.name in MEASURES]
     labels = [c for c, verdict in verdicts.items() if verdict.role == "label" and c not in measures]
     if labels:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tsne_cli.data.table import Column, Kind, Original, scattered
+from tsne_cli.data.table import Column, Kind, Original, column_of, scattered
 from tsne_cli.matrices import AnyMatrix, Array
 from tsne_cli.settings import Metric
 
@@ -64,3 +64,7 @@ class Dataset:
     def on_every_line(self, values: Array) -> Array:
         """Values of the placed rows, with NaN or no text for the others."""
         return scattered(values, self.placed, self.rows)
+
+    def columns_of(self, findings: dict[str, Array]) -> list[Column]:
+        """Values of the placed rows, by name, as columns of the output."""
+        return [column_of(name, self.on_every_line(own)) for name, own in findings.items()]

@@ -25,7 +25,7 @@ def shares_kept(space: Space, embedding: Matrix, rows: Indices, in_data: Array) 
 
 def fidelity(space: Space, embedding: Matrix) -> Floats:
     """Each row's share of neighbours kept."""
-    search = space.search(max(neighbor_count(space), min(3 * NEIGHBORS, space.rows - 1)))
+    search = space.search(min(3 * NEIGHBORS, space.rows - 1))
 
     def nearest(block: slice) -> Array:
         return search.order[search.neighbors(block).nearest(neighbor_count(space)).indices]

@@ -76,6 +76,11 @@ def choose_destinations(
     return chosen
 
 
+def check_standard_input(name: str, *others: str | None) -> None:
+    if name == STANDARD_STREAM and name in others:
+        raise UsageError("Only one file can come from standard input")
+
+
 def check_writing(writing: Writing) -> None:
     for flag, is_typed in (("--plot", writing.plot is not None), ("--compare", writing.compare)):
         if writing.no_plot and is_typed:

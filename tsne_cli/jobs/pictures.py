@@ -115,7 +115,7 @@ def draw_for(
         with failing_with(saved), progress.stage("plot"):
             columns = []
             if plot.format == "html":
-                found = [data.column_of(n, dataset.on_every_line(v)) for n, v in findings.items()]
+                found = dataset.columns_of(findings)
                 lines = data.output_columns(dataset, dataset.on_every_line(scene.points), found)
                 columns = page_columns(lines, dataset.placed)
             report.warnings += draw_scene(scene, columns, plot, Look(), progress)

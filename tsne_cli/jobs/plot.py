@@ -7,7 +7,7 @@ from pathlib import Path
 from tsne_cli import data
 from tsne_cli.errors import UsageError
 from tsne_cli.jobs import pictures
-from tsne_cli.jobs.destinations import Plot, check_outputs, picture_name
+from tsne_cli.jobs.destinations import Plot, check_outputs, check_standard_input, picture_name
 from tsne_cli.jobs.output import Output, is_stream
 from tsne_cli.jobs.progress import Progress
 from tsne_cli.plots.scene import MAP_AXES, Scene
@@ -18,7 +18,6 @@ MOST_PANELS = 36
 
 @dataclass(frozen=True)
 class Drawn:
-    scene: Scene
     output: Output
     notes: list[str]
     warnings: list[str]
@@ -26,8 +25,7 @@ class Drawn:
 
 def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) -> Drawn:
     """The reading options are for `--data` if there is one, and otherwise for the map."""
-    if source == STANDARD_STREAM == drawing.data:
-        raise UsageError("Only one file can come from standard input")
+    check_standard_input(source, drawing.data)
     destination = Plot.at(Output(settings.writing.output or _default_name(source), "-o"))
     inputs: list[str | Path] = [
         source,
@@ -59,7 +57,7 @@ def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) 
             pictures.page_columns(found.columns(), placed) if destination.format == "html" else []
         )
         warnings = pictures.draw_scene(scene, columns, destination, drawing.look, progress)
-    return Drawn(scene, destination.output, found.notes, warnings)
+    return Drawn(destination.output, found.notes, warnings)
 
 
 def _default_name(source: str) -> str:

@@ -13,14 +13,14 @@ from tsne_cli.engine.methods import build_objective
 from tsne_cli.engine.plan import make_plan
 from tsne_cli.engine.pool import open_pool
 from tsne_cli.engine.spaces import Space
-from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.errors import TsneError
 from tsne_cli.jobs import stages
-from tsne_cli.jobs.destinations import check_outputs, optional_output
+from tsne_cli.jobs.destinations import check_outputs, check_standard_input, optional_output
 from tsne_cli.jobs.embed import check_settings
 from tsne_cli.jobs.progress import Progress
 from tsne_cli.jobs.report import Report
 from tsne_cli.plots.palette import classes_of, natural
-from tsne_cli.settings import STANDARD_STREAM, Settings
+from tsne_cli.settings import Settings
 from tsne_cli.text import counted
 
 # A t-SNE map is tens to hundreds of units wide. Far from that, its KL says nothing.
@@ -28,8 +28,7 @@ NARROWEST, WIDEST = 1e-3, 1e4
 
 
 def score(source: str, map_path: str, settings: Settings, progress: Progress) -> Report:
-    if map_path == STANDARD_STREAM in (source, settings.columns.labels):
-        raise UsageError("Only one file can come from standard input")
+    check_standard_input(map_path, source, settings.columns.labels)
     check_settings(settings)
     output = optional_output(settings.writing.report, "--report")
     check_outputs({output: "json"}, [source, Path(map_path), *data.input_files(source, settings)])

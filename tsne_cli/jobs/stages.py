@@ -157,6 +157,6 @@ def write_map(
     progress: Progress,
 ) -> None:
     """The map and the findings of the placed rows, on a line for every row."""
-    columns = [data.column_of(name, dataset.on_every_line(own)) for name, own in findings.items()]
+    columns = dataset.columns_of(findings)
     with output.open(progress) as stream:
         data.write_embedding(stream, format, dataset, dataset.on_every_line(embedding), columns)

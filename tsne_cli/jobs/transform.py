@@ -9,23 +9,21 @@ from tsne_cli import data
 from tsne_cli.engine.arrays import Array, slices
 from tsne_cli.engine.placing import ORDINARY_SHARE, Placement
 from tsne_cli.engine.pool import open_pool
-from tsne_cli.errors import UsageError
 from tsne_cli.jobs import pictures, stages
-from tsne_cli.jobs.destinations import choose_destinations
+from tsne_cli.jobs.destinations import check_standard_input, choose_destinations
 from tsne_cli.jobs.model import Model
 from tsne_cli.jobs.model_file import read_model
 from tsne_cli.jobs.output import is_stream
 from tsne_cli.jobs.progress import Progress
 from tsne_cli.jobs.report import Preparation, Report
-from tsne_cli.settings import STANDARD_STREAM, Settings
+from tsne_cli.settings import Settings
 from tsne_cli.text import counted
 
 NEAREST_LABEL = "nearest_label"
 
 
 def transform(model_path: str, source: str, settings: Settings, progress: Progress) -> Report:
-    if model_path == STANDARD_STREAM in (source, settings.columns.labels):
-        raise UsageError("Only one file can come from standard input")
+    check_standard_input(model_path, source, settings.columns.labels)
     inputs = [Path(model_path), *data.input_files(source, settings)]
     destinations = choose_destinations(source, settings, inputs)
     with open_pool(settings.running.threads) as pool:
