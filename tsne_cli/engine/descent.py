@@ -4,6 +4,7 @@ import numpy as np
 
 from tsne_cli.engine.arrays import Array, Matrix, slices
 from tsne_cli.engine.conditioning import condition, tamed
+from tsne_cli.engine.islands import Anchors
 from tsne_cli.engine.objective import Objective
 from tsne_cli.engine.optimizers import LONGEST_MOVE, OPTIMIZERS
 from tsne_cli.engine.plan import Plan
@@ -40,6 +41,7 @@ class Descent:
     ) -> None:
         self.points = np.asfortranarray(starting_points(space, plan, layout)[objective.order])
         self._objective, self._plan, self._pool = objective, plan, space.pool
+        self._anchors = Anchors(objective.islands, self.points)
         self._sampled = sample_rows(space.rows, 512)
         self._optimizers = [
             (rows, OPTIMIZERS[plan.optimizer](rows.stop - rows.start, plan.dims))
@@ -50,6 +52,7 @@ class Descent:
         if step.exaggeration > 1:
             self._keep_open()
         forces = self._objective.forces(self.points, step)
+        self._anchors.pull(self.points, forces.repulsion)
 
         def move(block: int) -> Array:
             rows, optimizer = self._optimizers[block]

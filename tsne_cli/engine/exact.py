@@ -7,6 +7,7 @@ import numpy as np
 from tsne_cli.engine.affinities import calibrate, mixture, softmax
 from tsne_cli.engine.arrays import Array, Indices, slices
 from tsne_cli.engine.conditioning import middle
+from tsne_cli.engine.islands import dense_islands
 from tsne_cli.engine.objective import Forces
 from tsne_cli.engine.plan import Plan
 from tsne_cli.engine.schedule import Step
@@ -14,7 +15,7 @@ from tsne_cli.engine.spaces import Space
 from tsne_cli.sampling import sample_rows
 
 BLOCK_PAIRS = 2**16
-# A row with less than this share of an average row's affinity is placed by repulsion alone.
+# Less than this share of an average row's affinity holds nothing in place.
 LEAST_AFFINITY = 1e-4
 
 
@@ -28,6 +29,7 @@ class ExactObjective:
             self.affinities = self._by_perplexity(plan.perplexities, advance)
         else:
             self.affinities = self._by_sigma(plan.sigma)
+        self.islands = dense_islands(self.affinities > LEAST_AFFINITY / space.rows)
 
     def _by_perplexity(self, scales: tuple[float, ...], advance: Callable[[int], None]) -> Array:
         rows = self._space.rows

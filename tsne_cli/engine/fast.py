@@ -10,6 +10,7 @@ from tsne_cli.engine.arrays import Array, Indices
 from tsne_cli.engine.attraction import attract
 from tsne_cli.engine.graph import conditional_graph, symmetrize
 from tsne_cli.engine.grid import MOST_CELLS, bounding_box
+from tsne_cli.engine.islands import sparse_islands
 from tsne_cli.engine.nearest import Neighbors
 from tsne_cli.engine.neighbors import Search
 from tsne_cli.engine.objective import Forces
@@ -61,6 +62,7 @@ class FastObjective:
         self._space, self._sample = space, AffinitySample(plan, self._pool)
         parts = conditional_graph(search, plan, self._sample, self._pool, advance)
         del search  # It holds a second copy of the data.
+        self.islands = sparse_islands(space.rows, (part[:3] for part in parts))
         self.tiles = symmetrize(parts, self._pool)
 
         # The kernels take two columns or four. A line lies in a plane, and the rest stays zero.

@@ -24,9 +24,10 @@ class Forces(NamedTuple):
 
 
 class Objective(Protocol):
-    """Point i of a map stands for row `order[i]` of the data."""
+    """Point i of a map stands for row `order[i]` of the data, and lies on `islands[i]`."""
 
     order: Indices
+    islands: Indices
     warnings: list[str]
 
     def forces(self, points: Array, step: Step) -> Forces: ...
