@@ -44,7 +44,7 @@ def test_every_combination_is_written_scored_and_drawn(tsne):
 
 
 def test_seeds_agree_less_on_noise(tsne, blobs):
-    np.save("noise.npy", np.random.default_rng(0).normal(size=(200, 30)))
+    np.save("noise.npy", np.random.default_rng(0).normal(size=(1000, 30)))
     assert (
         "the layout is chance"
         in tsne("sweep", "noise.npy", "-p", 10, "--seeds", 3, "--no-plot").stderr

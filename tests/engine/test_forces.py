@@ -6,7 +6,8 @@ from sklearn.neighbors import kneighbors_graph
 
 from tsne_cli.engine import affinity_sample, fast, graph
 from tsne_cli.engine.attraction import TILE
-from tsne_cli.engine.repulsion import Repulsion
+from tsne_cli.engine.grid import Grid, Mesh
+from tsne_cli.engine.repulsion import PRECISE, ROUGH, SCORED, Repulsion
 from tsne_cli.engine.schedule import Step
 from tsne_cli.engine.tree import TreeRepulsion
 
@@ -95,7 +96,7 @@ def test_thinning_halves_the_entries_and_keeps_their_expected_weight(prepare, bl
 
 @pytest.mark.parametrize(("dims", "dof"), [(2, 1), (1, 1), (3, 1), (2, 0.4), (1, 30), (3, 0.4)])
 def test_fast_forces_match_exact_ones(prepare, blobs, monkeypatch, dims, dof):
-    monkeypatch.setattr(fast, "TREE_ANGLES", fast.Coarseness(0, 0, 0))
+    monkeypatch.setattr(fast, "PRECISE", PRECISE._replace(angle=0, nodes_per_row=0))
     monkeypatch.setattr(graph, "THINNING", 1e-12)
     # With this perplexity every other row is a neighbour, so both methods have the same P.
     data, points = blobs(301)[0], clustered_map(301, dims)
@@ -114,17 +115,17 @@ def test_fast_forces_match_exact_ones(prepare, blobs, monkeypatch, dims, dof):
 def test_grid_repulsion_matches_all_pairs(pool, scale, spacing, tolerance):
     points = clustered_map(4000) * np.float32(scale)
     forces = np.empty_like(points)
-    z = Repulsion(1, pool)(points, spacing, forces)
+    z = Grid(1, pool)(points, Mesh.around(points, spacing), forces)
     true_forces, true_z = true_repulsion(points.astype(float))
     assert error(forces, true_forces) < tolerance
     assert z == pytest.approx(true_z, rel=5e-3)
 
 
-def test_strays_do_not_coarsen_the_grid(pool):
+def test_strays_cost_no_accuracy(pool):
     points = clustered_map(4000)
     points[[5, 77, 78]] = [[1e6, 0], [-3000, 200], [-3000, 201]]
     forces = np.empty_like(points)
-    z = Repulsion(1, pool)(points, 0.35, forces)
+    z = Repulsion(4000, 2, 1, pool)(points, SCORED, forces)
     true_forces, true_z = true_repulsion(points.astype(float))
     assert error(forces, true_forces) < 0.01
     np.testing.assert_allclose(forces[77, 1], -0.25, rtol=1e-3)
@@ -135,24 +136,32 @@ def test_strays_do_not_coarsen_the_grid(pool):
 def test_grid_repulsion_follows_the_tails(pool, dof):
     points = clustered_map(4000)
     forces = np.empty_like(points)
-    z = Repulsion(dof, pool)(points, 0.35 * min(dof, 1) ** 0.5, forces)
+    z = Grid(dof, pool)(points, Mesh.around(points, 0.35 * min(dof, 1) ** 0.5), forces)
     true_forces, true_z = true_repulsion(points.astype(float), dof)
     assert error(forces, true_forces) < 0.01
     assert z == pytest.approx(true_z, rel=5e-3)
 
 
+@pytest.mark.parametrize("dims", [2, 3])
 @pytest.mark.parametrize(
     ("scale", "angle", "tolerance"),
     [(1, 0.5, 0.01), (1, 1.0, 0.05), (0.02, 0.5, 0.02), (1e-6, 1, 1e-3)],
 )
-def test_tree_repulsion_matches_all_pairs(pool, scale, angle, tolerance):
-    points = np.pad(clustered_map(4000, 3) * np.float32(scale), [(0, 0), (0, 1)])
+def test_tree_repulsion_matches_all_pairs(pool, dims, scale, angle, tolerance):
+    points = np.pad(clustered_map(4000, dims) * np.float32(scale), [(0, 0), (0, dims - 2)])
     points[:300] = points[0]
     forces = np.empty_like(points)
-    z = TreeRepulsion(1, pool)(points, angle, forces)
+    z = TreeRepulsion(4000, 1, pool)(points, angle, forces)
     true_forces, true_z = true_repulsion(points.astype(float))
     assert error(forces, true_forces) < tolerance
     assert z == pytest.approx(true_z, rel=tolerance)
+
+
+def test_even_rough_forces_are_true_on_a_sparse_map(pool):
+    points = 5 * clustered_map(4000)
+    forces = np.empty_like(points)
+    Repulsion(4000, 2, 1, pool)(points, ROUGH, forces)
+    assert error(forces, true_repulsion(points.astype(float))[0]) < 0.02
 
 
 def test_the_kl_of_a_map_too_wide_for_a_grid_is_still_right(prepare, blobs):

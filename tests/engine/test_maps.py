@@ -10,7 +10,7 @@ from tsne_cli.engine.quality import distance_correlation
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.stages import scores
 
-# One size for each of: exact, fast pair by pair, and fast on the grid with cells.
+# One size for each of: exact, fast on the tree, and fast with cells and the grid.
 SIZES = pytest.mark.parametrize("rows", [200, 1000, 8000])
 
 
@@ -19,8 +19,9 @@ def kept(data, points):
     return (a[:, :, None] == b[:, None]).any(axis=2).mean()
 
 
-def test_digits_are_mapped_as_well_as_opentsne_maps_them(embed, digits, same_label):
-    result = embed(digits[0])
+@pytest.mark.parametrize("seed", range(3))
+def test_digits_are_mapped_as_well_as_opentsne_maps_them(embed, digits, same_label, seed):
+    result = embed(digits[0], seed=seed)
     # openTSNE 1.0.4 gives 0.7546, 0.5865 and 0.9814.
     assert result.kl < 0.7546
     assert kept(digits[0], result.map) > 0.5835
@@ -69,10 +70,11 @@ def test_far_islands_keep_their_insides(embed, blobs, rows):
     assert kept(near, embed(far).map) > kept(near, embed(near).map) - 0.02
 
 
-@pytest.mark.parametrize("rows", [200, 2800, 12_000])
-def test_repeated_rows_stay_together(embed, rows):
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("rows", [200, 2000, 2800, 12_000])
+def test_repeated_rows_stay_together(embed, rows, seed):
     kinds = np.arange(rows) % 4
-    points = embed(np.random.default_rng(0).normal(size=(4, 5))[kinds]).map
+    points = embed(np.random.default_rng(0).normal(size=(4, 5))[kinds], seed=seed).map
     centres = np.array([points[kinds == kind].mean(axis=0) for kind in range(4)])
     assert np.linalg.norm(points - centres[kinds], axis=1).max() < pdist(centres).min() / 5
 

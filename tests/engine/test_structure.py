@@ -42,8 +42,9 @@ def test_repeated_rows_and_few_columns_fit_in_space(embed):
     assert points.std(axis=1).max() < pdist(points.mean(axis=1)).min() / 5
 
 
-def test_kobak_and_berens_synthetic_case(embed):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("draw", range(3))
+def test_kobak_and_berens_synthetic_case(embed, draw):
+    rng = np.random.default_rng(draw)
     labels = np.arange(15).repeat(np.repeat([2000, 1000, 100], 5))
     data, rows = rng.normal(size=(len(labels), 50)), np.arange(len(labels))
     data[rows, labels // 5] += 20
@@ -102,6 +103,25 @@ def test_turning_undoes_a_rotation_and_a_flip():
     points = np.random.default_rng(0).normal(size=(50, 2)).astype(np.float32)
     mirrored = points @ np.array([[0.6, 0.8], [0.8, -0.6]], np.float32)
     np.testing.assert_allclose(turned_to_match(3 * mirrored, points), 3 * points, atol=1e-5)
+
+
+@pytest.mark.parametrize("options", [{"iterations": 1500}, {"init": "random", "perplexity": 5}])
+def test_a_long_run_on_a_sparse_map_settles(embed, options):
+    data = np.random.default_rng(0).normal(size=(3100, 4))
+    usual, long = embed(data, perplexity=options.get("perplexity", ())), embed(data, **options)
+    assert long.kl < 1.05 * usual.kl
+    assert not long.outcome.warnings
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"dof": 2}, {"dof": 3, "perplexity": 2}, {"dof": 100}, {"dims": 1, "iterations": 2000}],
+)
+def test_points_with_few_neighbours_do_not_shake_the_map_apart(embed, digits, same_label, options):
+    result = embed(digits[0], **({"perplexity": 3} | options))
+    assert same_label(result.map, digits[1]) > 0.93
+    assert result.kl < 2
+    assert not result.outcome.warnings
 
 
 @pytest.mark.parametrize("rows", [200, 5000])

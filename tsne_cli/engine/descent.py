@@ -21,10 +21,9 @@ MOVED_ROWS = 20_000
 SETTLED_GROWTH, SETTLED_MOVE = 1.2e-3, 5e-3
 
 
-def starting_points(space: Space, plan: Plan, layout: Array | None) -> Matrix:
+def starting_points(space: Space, plan: Plan, layout: Array | None, noise: Matrix) -> Matrix:
     """Noise, which lets repeated rows part, over a layout: by default the principal components."""
-    rng = np.random.default_rng(plan.seed)
-    points = NOISE * rng.standard_normal((space.rows, plan.dims), np.float32)
+    points = noise.copy()
     if layout is not None:
         layout = tamed(condition(layout, space.pool).matrix)
     elif plan.init == "pca":
@@ -39,7 +38,10 @@ class Descent:
     def __init__(
         self, space: Space, objective: Objective, plan: Plan, layout: Array | None = None
     ) -> None:
-        self.points = np.asfortranarray(starting_points(space, plan, layout)[objective.order])
+        rng = np.random.default_rng(plan.seed)
+        noise = NOISE * rng.standard_normal((space.rows, plan.dims), np.float32)
+        start = starting_points(space, plan, layout, noise)[objective.order]
+        self.points, self._noise = np.asfortranarray(start), np.asfortranarray(noise)
         self._objective, self._plan, self._pool = objective, plan, space.pool
         self._anchors = Anchors(objective.islands, self.points)
         self._sampled = sample_rows(space.rows, 512)
@@ -51,15 +53,18 @@ class Descent:
     def take(self, step: Step) -> None:
         if step.exaggeration > 1:
             self._keep_open()
+        if 1 < step.exaggeration < self._plan.early_exaggeration:
+            # Rounding fuses repeated rows into heavy lumps, which would throw each other about.
+            self.points += self._noise
         forces = self._objective.forces(self.points, step)
-        self._anchors.pull(self.points, forces.repulsion)
+        if step.anchored:
+            self._anchors.pull(self.points, forces.repulsion)
 
         def move(block: int) -> Array:
             rows, optimizer = self._optimizers[block]
             with np.errstate(all="ignore"):
                 gradient = forces.gradient(step.exaggeration, rows)
-                stiffness = 4 * step.exaggeration * forces.stiffness[rows]
-                moves = optimizer.move(gradient, stiffness, step)
+                moves = optimizer.move(gradient, forces.curvature(step.exaggeration, rows), step)
             if np.isnan(moves.max()):
                 raise self._diverged()
             self.points[rows] += moves

@@ -1,7 +1,6 @@
 """The fast method: attraction between near neighbours only, and repulsion from a grid or a tree."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,48 +8,25 @@ from tsne_cli.engine.affinity_sample import AffinitySample
 from tsne_cli.engine.arrays import Array, Indices
 from tsne_cli.engine.attraction import attract
 from tsne_cli.engine.graph import conditional_graph, symmetrize
-from tsne_cli.engine.grid import MOST_CELLS, bounding_box
 from tsne_cli.engine.islands import sparse_islands
 from tsne_cli.engine.nearest import Neighbors
 from tsne_cli.engine.neighbors import Search
 from tsne_cli.engine.objective import Forces
 from tsne_cli.engine.plan import Plan
-from tsne_cli.engine.repulsion import Repulsion
+from tsne_cli.engine.repulsion import PRECISE, ROUGH, SCORED, Repulsion
 from tsne_cli.engine.schedule import Step
 from tsne_cli.engine.spaces import Space
-from tsne_cli.engine.tree import TreeRepulsion
 from tsne_cli.sampling import sample_rows
 
 WATCHED_ROWS = 300
 POOR_RECALL = 0.9
 
 
-class Coarseness(NamedTuple):
-    """Of the repulsion: the spacing of a grid, or the angle of a tree."""
-
-    rough: float
-    precise: float
-    scored: float
-
-    @staticmethod
-    def suiting(plan: Plan) -> "Coarseness":
-        if plan.dims == 3:
-            return TREE_ANGLES
-        # Maps of any size are about equally wide, so more rows lie closer and need a finer grid.
-        spacings = 1.0, min(max(60 / plan.rows**0.5, 0.35), 0.6), 0.35
-        # Heavier tails come with a sharper peak. Along a line, cells cost next to nothing.
-        scale = min(plan.dof, 1) ** 0.5 * (0.25 if plan.dims == 1 else 1)
-        return Coarseness(*(scale * spacing for spacing in spacings))
-
-
-TREE_ANGLES = Coarseness(1.0, 0.5, 0.35)
-
-
 class FastObjective:
     def __init__(
         self, space: Space, plan: Plan, advance: Callable[[int], None], search: Search | None
     ) -> None:
-        self._pool, self._dims, self._dof = space.pool, plan.dims, plan.dof
+        self._pool, self._dims = space.pool, plan.dims
         search = search or space.search(plan.neighbors)
         self.order = search.order
         self.warnings = []
@@ -73,14 +49,12 @@ class FastObjective:
             attract.bind(*tiles, self._points, plan.dof, self._attraction, self._stiffness)
             for tiles in self.tiles
         ]
-        self._repel = (TreeRepulsion if plan.dims == 3 else Repulsion)(plan.dof, self._pool)
-        self._coarseness, self._z = Coarseness.suiting(plan), 1.0
+        self._repel, self._z = Repulsion(plan.rows, plan.dims, plan.dof, self._pool), 1.0
 
     def forces(self, points: Array, step: Step) -> Forces:
         self._hold(points)
         finish_attraction = self._pool.start(lambda pull: pull(), self._pulls)
-        coarseness = self._coarseness.precise if step.precise else self._coarseness.rough
-        self._z = self._repel(self._points, coarseness, self._repulsion)
+        self._z = self._repel(self._points, PRECISE if step.precise else ROUGH, self._repulsion)
         finish_attraction()
         attraction, repulsion = self._attraction[:, : self._dims], self._repulsion[:, : self._dims]
         return Forces(attraction, repulsion, self._stiffness, self._z)
@@ -91,12 +65,7 @@ class FastObjective:
 
     def kl(self, points: Array) -> float:
         self._hold(points)
-        repel, held, coarseness = self._repel, self._points, self._coarseness.scored
-        if self._dims < 3 and np.ptp(bounding_box(held), axis=0).max() > MOST_CELLS * coarseness:
-            # No grid is both this wide and this fine.
-            repel, coarseness = TreeRepulsion(self._dof, self._pool), TREE_ANGLES.scored
-            held = np.hstack([held, np.zeros_like(held)])
-        z = repel(held, coarseness, np.empty_like(held))
+        z = self._repel(self._points, SCORED, np.empty_like(self._points))
         return self._sample.kl(points, z)
 
     def running_kl(self, points: Array) -> float:

@@ -6,6 +6,7 @@ back through the splines and their derivatives.
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,24 +15,41 @@ from tsne_cli.engine.pool import Pool
 from tsne_cli.engine.splines import bound, gather, spread
 
 FEWEST_CELLS = 64
-MOST_CELLS = 2048
+MOST_NODES = 4096
 SPLINE_MARGIN = 5
 GATHERED_ROWS = 20_000
 # Lengths whose double has only small prime factors, so that the FFT is quick.
 FFT_SIZES = sorted(odd << shift for odd in (8, 9, 10, 12, 15) for shift in range(1, 10))
 
 
+class Mesh(NamedTuple):
+    """Where the nodes lie. `corner` is the points' lowest x and y."""
+
+    corner: Array
+    spacing: float
+    height: int
+    width: int
+
+    @staticmethod
+    def around(points: Matrix, spacing: float) -> "Mesh":
+        box = np.empty((2, 2), np.float32)
+        bound(points, box)
+        extent = box[1].astype(np.float64) - box[0]
+        # Finer for a small map, in steps, so that spectra are reused.
+        finer = max(float(extent.max()), 1e-6) / FEWEST_CELLS
+        if finer < spacing:
+            spacing = 2 ** (math.floor(2 * math.log2(finer)) / 2)
+        return Mesh(box[0], spacing, *(int(length / spacing) + SPLINE_MARGIN for length in extent))
+
+
 class Grid:
     def __init__(self, dof: float, pool: Pool) -> None:
         self._dof, self._pool = dof, pool
 
-    def repel(self, points: Matrix, box: Matrix, spacing: float, forces: Matrix) -> float:
-        """Fill `forces` for the points within `box`, and return Z."""
-        extent = box[1].astype(np.float64) - box[0]
-        spacing = _fit_spacing(spacing, float(extent.max()))
-        height, width = (int(length / spacing) + SPLINE_MARGIN for length in extent)
-        frame = np.array([*box[0], 1 / spacing], np.float32)
-
+    def __call__(self, points: Matrix, mesh: Mesh, forces: Matrix) -> float:
+        """Fill `forces` and return Z."""
+        corner, spacing, height, width = mesh
+        frame = np.array([*corner, 1 / spacing], np.float32)
         charges = np.zeros((height, width), np.float32)
         # A cell adds its points in row order whichever strip holds it, so any cut gives one result.
         strips = slices(height, math.ceil(height / max(self._pool.threads // 2, 1)))
@@ -71,21 +89,6 @@ class Grid:
         self._pool.map(multiply, slices(spectrum.shape[1], 48))
         self._pool.map(backward, slices(len(charges), 64))
         return field
-
-
-def bounding_box(points: Matrix) -> Matrix:
-    """The lowest x and y, then the highest."""
-    box = np.empty((2, 2), np.float32)
-    bound(points, box)
-    return box
-
-
-def _fit_spacing(wanted: float, extent: float) -> float:
-    """Finer for a small map and coarser for a vast one, in steps, so that spectra are reused."""
-    extent = max(extent, 1e-6)
-    if extent < wanted * FEWEST_CELLS:
-        return float(2 ** (math.floor(2 * math.log2(extent / FEWEST_CELLS)) / 2))
-    return max(wanted, float(2 ** (math.ceil(2 * math.log2(extent / MOST_CELLS)) / 2)))
 
 
 @lru_cache(maxsize=4)

@@ -8,7 +8,7 @@ from tsne_cli.engine.arrays import Array, Indices, Offsets
 from tsne_cli.engine.native import Kernel, helper
 
 # The anchors' strength, as a multiple of the repulsion between the islands.
-HOLD = 2.5
+HOLD = 3
 # Two islands have only one arrangement.
 FEWEST_ANCHORED = 3
 

@@ -22,6 +22,10 @@ class Forces(NamedTuple):
         gradient -= np.multiply(self.repulsion[rows], 4 / self.z, order="F")
         return np.asarray(gradient)
 
+    def curvature(self, exaggeration: float, rows: slice) -> Array:
+        """Of a point's attraction or, on a very sparse map, of its collision with another."""
+        return np.asarray(np.maximum(4 * exaggeration * self.stiffness[rows], 4 / self.z))
+
 
 class Objective(Protocol):
     """Point i of a map stands for row `order[i]` of the data, and lies on `islands[i]`."""

@@ -10,6 +10,8 @@ LONGEST_MOVE = 5.0
 GAIN_GROWTH, GAIN_DECAY, LEAST_GAIN = 0.2, 0.95, 0.01
 # A step of more than 2 / stiffness throws a point further past its neighbours than it was before.
 STABLE_STEP = 2.0
+# The stiffness is an estimate. A point that turns right round at this speed had too long a step.
+THROWN_SPEED, THROWN_DECAY = 0.25, 0.8
 
 
 class Momentum:
@@ -21,16 +23,20 @@ class Momentum:
     def __init__(self, rows: int, dims: int) -> None:
         self._velocity = np.zeros((rows, dims), np.float32, order="F")
         self._gains = np.ones(rows, np.float32)
+        self._stable_steps = np.full(rows, STABLE_STEP, np.float32)
 
     def move(self, gradient: Array, stiffness: Array, step: Step) -> Array:
-        overshot = _dot(gradient, self._velocity) > 0
+        velocity = self._velocity
+        uphill = _dot(gradient, velocity)
         gains = self._gains + GAIN_GROWTH
-        gains += overshot * (self._gains * GAIN_DECAY - gains)
-        np.minimum(gains, STABLE_STEP / (step.learning_rate * stiffness), out=gains)
-        np.maximum(gains, LEAST_GAIN, out=self._gains)
-        self._velocity *= step.momentum
-        self._velocity -= (step.learning_rate * self._gains)[:, None] * gradient
-        return _shortened(self._velocity)
+        gains += (uphill > 0) * (self._gains * GAIN_DECAY - gains)
+        np.minimum(gains, self._stable_steps / (step.learning_rate * stiffness), out=gains)
+        rates = step.learning_rate * np.maximum(gains, LEAST_GAIN, out=self._gains)
+        reversal = rates * uphill - step.momentum * _dot(velocity, velocity)
+        self._stable_steps[np.flatnonzero(reversal > THROWN_SPEED**2)] *= THROWN_DECAY
+        velocity *= step.momentum
+        velocity -= rates[:, None] * gradient
+        return _shortened(velocity)
 
 
 class Adam:

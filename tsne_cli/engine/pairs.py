@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.engine.arrays import Matrix
-from tsne_cli.engine.native import Kernel, helper
+from tsne_cli.engine.native import helper
 
 ONE = np.float32(1)
 # 2 atanh(s) / ln 2 in powers of s², and 2^f in powers of f, highest first.
@@ -13,38 +13,24 @@ LOG_SERIES = tuple(np.float32(2 / np.log(2) / odd) for odd in (9, 7, 5, 3, 1))
 EXP_SERIES = tuple(np.float32(np.log(2) ** n / np.prod(range(1, n + 1))) for n in range(6, -1, -1))
 
 
-@Kernel
-def repel_pairs(targets: Matrix, sources: Matrix, dof: float, forces: Matrix) -> float:
-    """In a plane. `sources` holds all the x, then all the y. Returns the kernel's sum."""
-    total = 0.0
-    for target in range(len(targets)):
-        place = targets[target, 0], targets[target, 1], np.float32(0)
-        closeness, force_x, force_y, _ = push(place, sources, sources.shape[1], False, dof)
-        forces[target, 0], forces[target, 1] = force_x, force_y
-        total += float(closeness)
-    return total
-
-
 @helper
-def push(place: Any, sources: Matrix, count: Any, in_space: bool, dof: Any) -> Any:
-    """The kernel's sum and the force at a place. In space, sources have a z and a mass too."""
+def push(place: Any, sources: Matrix, count: Any, dof: Any) -> Any:
+    """The kernel's sum and the force at a place. `sources` has rows of x, y, z and mass."""
     # A loop for each case, since within one loop both would be computed.
     if dof == 1:
-        return _add_up(place, sources, count, in_space, ONE, False)
-    return _add_up(place, sources, count, in_space, dof, True)
+        return _add_up(place, sources, count, ONE, False)
+    return _add_up(place, sources, count, dof, True)
 
 
 @helper
-def _add_up(place: Any, sources: Matrix, count: Any, in_space: bool, dof: Any, raised: bool) -> Any:
+def _add_up(place: Any, sources: Matrix, count: Any, dof: Any, raised: bool) -> Any:
     x, y, z = place
     closeness = force_x = force_y = force_z = np.float32(0)
     for source in range(count):
-        dx, dy = x - sources[0, source], y - sources[1, source]
-        dz = z - sources[2, source] if in_space else np.float32(0)
+        dx, dy, dz = x - sources[0, source], y - sources[1, source], z - sources[2, source]
         base = ONE + (dx * dx + dy * dy + dz * dz) * (ONE / dof)
         inverse = ONE / base
-        kernel = _power(base, -dof) if raised else inverse
-        kernel *= sources[3, source] if in_space else ONE
+        kernel = sources[3, source] * (_power(base, -dof) if raised else inverse)
         closeness += kernel
         force_x += kernel * inverse * dx
         force_y += kernel * inverse * dy

@@ -1,58 +1,48 @@
-"""The push of every point in a plane on every other, and the normaliser Z."""
+"""The push of every point on every other, and the normaliser Z, from a grid or a tree.
 
-import numpy as np
+A grid costs by the map's area, and a tree by its rows. So a crowded map gets the grid. A sparse one
+needs the tree for more than speed: its Z is small, and the grid's errors would shake it apart.
+"""
 
-from tsne_cli.engine.arrays import Array, Matrix, slices
-from tsne_cli.engine.grid import Grid, bounding_box
-from tsne_cli.engine.pairs import repel_pairs
+from functools import cached_property
+from typing import NamedTuple
+
+from tsne_cli.engine.arrays import Matrix
+from tsne_cli.engine.grid import MOST_NODES, Grid, Mesh
 from tsne_cli.engine.pool import Pool
-from tsne_cli.sampling import sample_rows
+from tsne_cli.engine.tree import TreeRepulsion
 
-MOST_ROWS_BY_PAIRS = 3_000
-MOST_STRAYS = 500
-PAIRS_PER_TASK = 1_000_000
+
+class Coarseness(NamedTuple):
+    """The grid's spacing, the tree's angle, and the size of grid at which they cost the same."""
+
+    spacing: float
+    angle: float
+    nodes_per_row: float
+
+
+ROUGH = Coarseness(1.0, 1.0, 3)
+PRECISE = Coarseness(0.35, 0.5, 6)
+SCORED = Coarseness(0.35, 0.35, 9)
 
 
 class Repulsion:
-    """Sums few points pair by pair, and many on a grid."""
+    def __init__(self, rows: int, dims: int, dof: float, pool: Pool) -> None:
+        self._rows, self._dims, self._dof, self._pool = rows, dims, dof, pool
+        self._grid = Grid(dof, pool)
+        # Heavier tails come with a sharper peak. Along a line, nodes cost next to nothing.
+        self._scale = min(dof, 1) ** 0.5 * (0.25 if dims == 1 else 1)
 
-    def __init__(self, dof: float, pool: Pool) -> None:
-        self._dof, self._pool, self._grid = dof, pool, Grid(dof, pool)
+    def __call__(self, points: Matrix, coarseness: Coarseness, forces: Matrix) -> float:
+        """Fill `forces` and return Z."""
+        if self._dims < 3:
+            mesh = Mesh.around(points, self._scale * coarseness.spacing)
+            is_crowded = mesh.height * mesh.width <= coarseness.nodes_per_row * self._rows
+            if is_crowded and max(mesh.height, mesh.width) <= MOST_NODES:
+                return self._grid(points, mesh, forces)
+        return self._tree(points, coarseness.angle, forces)
 
-    def __call__(self, points: Matrix, spacing: float, forces: Matrix) -> float:
-        """Fill `forces` and return Z. A finer `spacing` of the grid is more accurate."""
-        if len(points) <= MOST_ROWS_BY_PAIRS:
-            return self._by_pairs(points, points, forces) - len(points)
-        box = bounding_box(points)
-        is_stray = _strays(points, box)
-        if is_stray is None:
-            return self._grid.repel(points, box, spacing, forces)
-
-        strays, crowd = points[is_stray], points[~is_stray]
-        on_strays, within, from_strays = map(np.empty_like, (strays, crowd, crowd))
-        z = self._grid.repel(crowd, bounding_box(crowd), spacing, within)
-        z += self._by_pairs(crowd, strays, from_strays)
-        z += self._by_pairs(strays, points, on_strays) - len(strays)
-        forces[is_stray], forces[~is_stray] = on_strays, within + from_strays
-        return z
-
-    def _by_pairs(self, targets: Matrix, sources: Matrix, forces: Matrix) -> float:
-        coordinates = np.ascontiguousarray(sources.T)
-        blocks = slices(len(targets), max(PAIRS_PER_TASK // len(sources), 1))
-
-        def task(block: slice) -> float:
-            return repel_pairs(targets[block], coordinates, self._dof, forces[block])
-
-        return sum(self._pool.map(task, blocks))
-
-
-def _strays(points: Matrix, box: Matrix) -> Array | None:
-    """The few points, if any, that lie so far out that they would stretch the grid."""
-    sample = np.sort(points[sample_rows(len(points), 512)], axis=0)
-    low, high = sample[2], sample[-3]
-    margin = (high - low).max() / 2
-    low, high = low - margin, high + margin
-    if (box[0] >= low).all() and (box[1] <= high).all():
-        return None
-    outside: Array = ((points < low) | (points > high)).any(axis=1)
-    return outside if 0 < outside.sum() <= MOST_STRAYS else None
+    @cached_property
+    def _tree(self) -> TreeRepulsion:
+        """Large maps seldom need it, and then do not wait for its kernels to load."""
+        return TreeRepulsion(self._rows, self._dof, self._pool)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from tsne_cli.engine.plan import Plan
 
 # Shares of the steps.
-EXAGGERATED, RELEASING, SETTLING, PRECISE = 0.23, 0.11, 0.11, 0.04
+GATHERING, EXAGGERATED, SETTLING, PRECISE = 0.23, 0.34, 0.11, 0.04
+# From a laid-out start, clusters gather in this many steps. More do best to let go of them slowly.
+MOST_GATHERING_STEPS = 60
 CALM_MOMENTUM = 0.8
 SPREADING_MOMENTA = 0.96, 0.98
 # Every move is cut to the limit long before this. A larger rate would only overflow.
@@ -20,15 +22,19 @@ class Step(NamedTuple):
     momentum: float = 0.0
     # Rough forces spread a map as well as precise ones. Only the last steps need those.
     precise: bool = True
+    # Islands that are held before they have unfolded tear each other.
+    anchored: bool = True
 
 
 def schedule(plan: Plan) -> Iterator[Step]:
     # The fewer the steps, the longer the map must keep its speed. With many it would overshoot.
     least, most = SPREADING_MOMENTA
     spreading = min(max(1 - plan.iterations / 6800, least), most)
+    enough = 1 if plan.init == "random" else MOST_GATHERING_STEPS / plan.iterations
+    releasing = EXAGGERATED - min(GATHERING, enough)
     for step in range(plan.iterations):
         done = step / plan.iterations
-        held = min(max((EXAGGERATED + RELEASING - done) / RELEASING, 0), 1)
+        held = min(max((EXAGGERATED - done) / releasing, 0), 1)
         exaggeration = plan.early_exaggeration**held * plan.exaggeration ** (1 - held)
         rate = min(plan.learning_rate, LARGEST_RATE)
         if plan.rate_follows_exaggeration:
@@ -36,4 +42,4 @@ def schedule(plan: Plan) -> Iterator[Step]:
         if plan.optimizer == "adam":
             rate *= ADAM_DECAY ** (step // ADAM_DECAY_STEPS)
         momentum = CALM_MOMENTUM if held or done >= 1 - SETTLING else spreading
-        yield Step(exaggeration, rate, momentum, precise=done >= 1 - PRECISE)
+        yield Step(exaggeration, rate, momentum, precise=done >= 1 - PRECISE, anchored=not held)

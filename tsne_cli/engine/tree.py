@@ -1,4 +1,4 @@
-"""Repulsion in three dimensions, where a fine grid is too large: Barnes and Hut's tree.
+"""Repulsion where a grid would be too large: Barnes and Hut's tree.
 
 A far node pushes as one mass at its centre. The points of a group share one list of such sources,
 so the walk through the tree is paid once for all of them, and the sums vectorise.
@@ -25,28 +25,32 @@ CENTRE, DIAGONAL, LOW, HIGH = 0, 3, 4, 7
 
 
 class TreeRepulsion:
-    """For points of four columns, of which the last is unused."""
+    """Points in a plane have two columns. Points in space have four, and the last is unused."""
 
-    def __init__(self, dof: float, pool: Pool) -> None:
+    def __init__(self, rows: int, dof: float, pool: Pool) -> None:
         self._dof, self._pool = dof, pool
+        self._points, self._order = np.zeros((rows, 4), np.float32), np.empty(rows, np.uint32)
+        self._groups = np.empty(rows, np.uint32)
+        spans, shapes = np.empty((2 * rows, 3), np.uint32), np.empty((2 * rows, 10), np.float32)
+        tree = self._points, self._order, spans, shapes
+        self._grow = grow.bind(*tree, self._groups, np.empty((DEEPEST, 2), np.uint32))
+        self._repel = repel_groups.bind(*tree)
 
     def __call__(self, points: Matrix, angle: float, forces: Matrix) -> float:
         """Fill `forces` and return Z. A far node's diagonal is under `angle` × its distance."""
-        rows = len(points)
-        spans, shapes = np.empty((2 * rows, 3), np.uint32), np.empty((2 * rows, 10), np.float32)
-        tree = points.copy(), np.arange(rows, dtype=np.uint32), spans, shapes
-        groups = np.empty(rows, np.uint32)
-        groups = groups[: grow(*tree, groups, np.empty((DEEPEST, 2), np.uint32))]
-        repel = repel_groups.bind(*tree, angle, self._dof)
-        forces[:] = 0
+        for axis, coordinates in enumerate(points.T):
+            self._points[:, axis] = coordinates
+        self._order[:], forces[:] = np.arange(len(points)), 0
+        groups = self._groups[: self._grow()]
 
         def task(block: slice) -> float:
-            return repel(groups[block], np.empty((4, LISTED_SOURCES), np.float32), forces)
+            sources = np.empty((4, LISTED_SOURCES), np.float32)
+            return self._repel(angle, self._dof, groups[block], sources, forces)
 
-        return sum(self._pool.map(task, slices(len(groups), GROUPS_PER_TASK))) - rows
+        return sum(self._pool.map(task, slices(len(groups), GROUPS_PER_TASK))) - len(points)
 
 
-@Kernel.on_demand
+@Kernel
 def grow(
     points: Matrix,
     order: Indices,
@@ -119,7 +123,7 @@ def _split(points: Matrix, order: Indices, start: Any, stop: Any, shape: Any) ->
     return np.int64(middle)
 
 
-@Kernel.on_demand
+@Kernel
 def repel_groups(
     points: Matrix,
     order: Indices,
@@ -139,10 +143,11 @@ def repel_groups(
             node, count = _list_sources(points, spans, shapes, shapes[group], angle, node, sources)
             for row in range(spans[group, START], spans[group, STOP]):
                 place = points[row, 0], points[row, 1], points[row, 2]
-                closeness, force_x, force_y, force_z = push(place, sources, count, True, dof)
+                closeness, force_x, force_y, force_z = push(place, sources, count, dof)
                 forces[order[row], 0] += force_x
                 forces[order[row], 1] += force_y
-                forces[order[row], 2] += force_z
+                if forces.shape[1] > 2:
+                    forces[order[row], 2] += force_z
                 total += float(closeness)
     return total
 
