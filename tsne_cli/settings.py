@@ -109,6 +109,10 @@ class Writing:
     save_model: str | None = None
     report: str | None = None
 
+    @property
+    def is_page(self) -> bool:
+        return (self.plot or "").lower().endswith(".html")
+
 
 @dataclass(frozen=True)
 class Look:

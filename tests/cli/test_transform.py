@@ -213,3 +213,14 @@ def test_rows_without_a_header_may_lack_the_label_or_a_value(tsne):
     ):
         result = tsne("transform", "m.npz", "-", *options, input=text.encode())
         assert pd.read_csv(io.BytesIO(result.stdout)).nearest_label.tolist() == ["setosa"]
+
+
+def test_labels_agree_however_they_are_spelled(tsne, iris):
+    label = iris.columns[-1]
+    wide = str.maketrans({code: code + 0xFEE0 for code in range(ord("a"), ord("z") + 1)})
+    agreements = []
+    for names in (iris[label], iris[label].str.upper(), iris[label].str.translate(wide)):
+        placed(tsne, iris.assign(**{label: names}), "--report", "r.json")
+        agreements.append(json.loads(Path("r.json").read_text())["quality"]["label_agreement"])
+    assert agreements[0] > 0.9
+    assert len(set(agreements)) == 1

@@ -129,6 +129,13 @@ def test_a_run_that_diverges_is_an_error(embed, blobs, rows, optimizer):
         embed(blobs(rows)[0], learning_rate=1e300, optimizer=optimizer, iterations=60)
 
 
+@pytest.mark.parametrize("method", ["exact", "fast"])
+def test_a_map_that_evaporates_is_an_error(embed, blobs, method):
+    with pytest.raises(TsneError, match="diverged") as error:
+        embed(blobs(150)[0], method=method, dof=100, exaggeration=0.1)
+    assert "--exaggeration of 1" in error.value.hint
+
+
 @pytest.mark.parametrize(("rows", "tolerance"), [(300, 1e-3), (8000, 0.01)])
 def test_scores_match_their_definitions(embed, blobs, rows, tolerance):
     data = blobs(rows)[0]

@@ -57,6 +57,8 @@ class Descent:
             # Rounding fuses repeated rows into heavy lumps, which would throw each other about.
             self.points += self._noise
         forces = self._objective.forces(self.points, step)
+        if forces.z <= 0:
+            raise self._diverged()
         if step.anchored:
             self._anchors.pull(self.points, forces.repulsion)
 
@@ -110,8 +112,9 @@ class Descent:
         return [f"the map was still moving at the last step, so it is unfinished; try {more}"]
 
     def _diverged(self) -> TsneError:
+        is_loose = self._plan.exaggeration < 1
+        other = "an --exaggeration of 1" if is_loose else "a lower --early-exaggeration"
         return TsneError(
             "The optimisation diverged: the points fly about instead of settling",
-            f"Use a --learning-rate below {self._plan.learning_rate:g}, "
-            "or a lower --early-exaggeration.",
+            f"Use a --learning-rate below {self._plan.learning_rate:g}, or {other}.",
         )

@@ -1,6 +1,7 @@
 """`tsne transform`: place a file's rows on a saved map."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -106,7 +107,8 @@ def _judge(report: Report, findings: dict[str, Array], is_novel: Array) -> None:
     if NEAREST_LABEL in findings and dataset.labels is not None:
         own = dataset.labels[dataset.placed]
         if (known := own != "").any():
-            agrees = np.char.lower(own) == np.char.lower(findings[NEAREST_LABEL])
+            plainly = np.vectorize(cache(data.plain_spelling), otypes=[object])
+            agrees = plainly(own) == plainly(findings[NEAREST_LABEL])
             report.quality["label_agreement"] = float(agrees[known].mean())
     expected = (1 - ORDINARY_SHARE) * len(is_novel)
     if novel > 2 * expected + 3 * expected**0.5 or (findings["novelty"] > 2).any():

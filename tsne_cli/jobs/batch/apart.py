@@ -32,8 +32,11 @@ def check_apart(settings: Settings) -> None:
     check_settings(settings)
     writing = settings.writing
     check_writing(writing)
-    is_page = (writing.plot or "").lower().endswith(".html")
-    single = {"--animate": writing.animate, "--save-model": writing.save_model, "A page": is_page}
+    single = {
+        "--animate": writing.animate,
+        "--save-model": writing.save_model,
+        "A page": writing.is_page,
+    }
     for name in (name for name, is_typed in single.items() if is_typed):
         raise UsageError(
             f"{name} is of one map, and a batch makes many", "Add --joint, or use embed."

@@ -94,7 +94,7 @@ def _place(source: str, settings: Settings, sweeping: Sweeping) -> tuple[Path, s
     count = (len(sweeping.perplexities) or 3) * len(sweeping.learning_rates) * sweeping.seeds
     if count > MOST_MAPS:
         raise UsageError(f"That makes {count:,} maps, and the limit is {MOST_MAPS}", "List fewer.")
-    if (writing.plot or "").lower().endswith(".html"):
+    if writing.is_page:
         raise UsageError("A page is of one map, and a sweep makes many", "Use tsne plot on one.")
     if is_stream(writing.output or source):
         raise UsageError("A sweep writes many files, so it needs a folder", "Name one with -o.")
