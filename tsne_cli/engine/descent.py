@@ -16,7 +16,8 @@ from tsne_cli.sampling import sample_rows
 START_SPREAD = 1e-2
 NOISE = 1e-4
 THINNEST = 1e-3
-MOVED_ROWS = 20_000
+# On fewer, NumPy's calls are so short that the threads only queue for the interpreter.
+MOVED_ROWS = 100_000
 # Runs with the default steps end well under both. Past them, KL is several percent too high.
 SETTLED_GROWTH, SETTLED_MOVE = 1.2e-3, 5e-3
 
