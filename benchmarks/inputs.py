@@ -95,6 +95,13 @@ def loops(rows: int) -> Labelled:
     return curves + 0.5 * rng.normal(size=(rows, 100)), labels
 
 
+def islands(rows: int) -> Labelled:
+    """Fifteen Gaussian classes of unequal size in six dimensions, too far apart to touch."""
+    rng = np.random.default_rng(0)
+    labels = rng.choice(15, rows, p=rng.dirichlet(np.full(15, 3)))
+    return 12 * rng.normal(size=(15, 6))[labels] + rng.normal(size=(rows, 6)), labels
+
+
 def sentences(rows: int) -> Labelled:
     """WordNet's definitions of nouns through all-MiniLM-L6-v2, labelled by WordNet's topics."""
     from huggingface_hub import hf_hub_download
@@ -149,6 +156,7 @@ KINDS: dict[str, Callable[[int], Labelled]] = {
         ratings,
         tails,
         loops,
+        islands,
     )
 }
 

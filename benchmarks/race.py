@@ -22,7 +22,7 @@ SUITE = (
         for rows in (5000, 30000)
         for kind in ("clusters", "branches", "roll", "ratings")
     ),
-    *("tails-20000", "loops-20000", "fashion-70000", "pixels-70000.csv"),
+    *("tails-20000", "loops-20000", "islands-8000", "fashion-70000", "pixels-70000.csv"),
     *(f"fashion-10000+{feature}" for feature in FEATURES if feature),
     # A matrix of 70,000 × 70,000 distances is 20 GB, before any tool copies it.
     *(f"fashion-70000+{feature}" for feature in FEATURES if feature not in ("", "precomputed")),
