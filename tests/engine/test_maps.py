@@ -6,6 +6,7 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr
 from sklearn.neighbors import NearestNeighbors
 
+from tsne_cli.engine import descent
 from tsne_cli.engine.quality import distance_correlation
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.stages import scores
@@ -36,6 +37,14 @@ def test_every_method_optimiser_and_start_parts_the_classes(
 ):
     data, labels = blobs(400)
     assert same_label(embed(data, method=method, optimizer=optimizer, init=init).map, labels) > 0.98
+
+
+@pytest.mark.parametrize("optimizer", ["momentum", "adam"])
+def test_moving_the_points_in_blocks_changes_no_bit(embed, blobs, monkeypatch, optimizer):
+    data = blobs(500)[0]
+    whole = embed(data, optimizer=optimizer, iterations=100).map
+    monkeypatch.setattr(descent, "MOVED_ROWS", 170)
+    np.testing.assert_array_equal(embed(data, optimizer=optimizer, iterations=100).map, whole)
 
 
 def test_adam_spreads_a_large_map(embed, blobs):

@@ -27,8 +27,7 @@ class Anchors:
         self._islands = np.unique(islands[self._runs], return_inverse=True)[1]
         self._sizes = np.bincount(self._islands, self._lengths)
         self._shares = self._sizes / len(islands)
-        if len(self._sizes) >= FEWEST_ANCHORED:
-            self._layout = self._centres(start) / np.sqrt(start.var(axis=0).sum())
+        self._layout = self._centres(start) / np.sqrt(start.var(axis=0).sum())
 
     def pull(self, points: Array, repulsion: Array) -> None:
         """Add the anchors' force to the repulsion."""
@@ -53,7 +52,10 @@ class Anchors:
 
 
 def dense_islands(linked: Array) -> Indices:
-    """The first row of each row's island, from a symmetric matrix of links."""
+    """The first row of each row's island, from a symmetric matrix of links.
+
+    In NumPy, since a small run can wait neither for a compiler nor for SciPy's import.
+    """
     islands = np.arange(len(linked), dtype=np.uint32)
     unreached = np.ones(len(linked), bool)
     while unreached.any():
