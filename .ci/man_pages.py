@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from tsne_cli import __version__
-from tsne_cli.cli import tsne
+from tsne_cli.cli.main import tsne
 from tsne_cli.cli.options import GroupedCommand
 
 

@@ -18,11 +18,11 @@ import numpy as np
 COLUMNS = 784
 READERS = {
     "pyarrow.csv.read_csv": "pyarrow.csv.read_csv(path)",
-    "tsne_cli.data.load": "tsne_cli.data.load(path, Settings())",
+    "load_dataset": "tsne_cli.data.load.load_dataset(path, Settings())",
 }
 PROGRAM = """
 import resource, sys, time
-import psutil, pyarrow.csv, tsne_cli.data, tsne_cli.data.readers.delimited
+import psutil, pyarrow.csv, tsne_cli.data.load, tsne_cli.data.read.text.delimited
 from tsne_cli.settings import Settings
 
 def peak():

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
-import tsne_cli.jobs.stages  # noqa: F401  Every kernel is then declared, whichever tests run.
+import tsne_cli.api.pipeline  # noqa: F401  Every kernel is then declared, whichever tests run.
 
 SAMPLES = Path(__file__).parent.parent / "sample_data"
 

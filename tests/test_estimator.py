@@ -9,14 +9,16 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
 from sklearn import manifold
+from sklearn.manifold._t_sne import _joint_probabilities, _kl_divergence
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsTransformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tsne_cli import TSNE
+from tsne_cli import TSNE, TsneWarning
 
 
+@pytest.mark.filterwarnings("ignore:the map was still moving")  # As it is, after 60 steps.
 @parametrize_with_checks([TSNE(max_iter=60), TSNE(max_iter=60, method="fast", metric="manhattan")])
 def test_scikit_learns_checks_pass_with_no_exemption(estimator, check):
     check(estimator)
@@ -104,6 +106,11 @@ def test_distances_come_whole_or_as_a_graph_of_neighbours(blobs, same_label):
         ({"perplexity": 50}, "too large"),
         ({"learning_rate": 1e12}, "learning_rate"),
         ({"dof": 0}, "dof"),
+        ({"perplexity": 40}, "too large"),
+        ({"max_iter": 0}, "max_iter"),
+        ({"n_components": 0}, "n_components"),
+        ({"init": "spectral"}, "init"),
+        ({"method": "fast", "n_components": 4}, "exact"),
         ({"init": np.ones((40, 2))}, "init puts"),
     ],
 )
@@ -116,3 +123,56 @@ def test_without_scikit_learn_the_import_names_the_extra():
     script = "import sys; sys.modules['sklearn'] = None; from tsne_cli import TSNE"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert '".[sklearn]"' in result.stderr.splitlines()[-1]
+
+
+def test_verbose_prints_the_stages_and_the_loss(blobs, capsys):
+    fitted = TSNE(verbose=1).fit(blobs(60)[0])
+    printed = capsys.readouterr().out
+    assert "Optimising" in printed
+    assert f"{fitted.kl_divergence_:.6f}" in printed
+
+
+def test_the_engines_warnings_arrive_in_its_own_terms(blobs):
+    with pytest.warns(TsneWarning, match="still moving.*`max_iter=250`"):
+        TSNE(max_iter=40).fit(blobs(200)[0])
+
+
+def test_a_typed_perplexity_of_30_is_not_lowered(blobs):
+    data = blobs(50)[0]
+    typed, near, lowered = (
+        TSNE(perplexity=p).fit(data).kl_divergence_ for p in (30, 30.01, "auto")
+    )
+    assert typed == pytest.approx(near, rel=0.1)
+    assert lowered == TSNE(perplexity=49 / 3).fit(data).kl_divergence_ != typed
+
+
+@pytest.mark.parametrize("method", ["exact", "barnes_hut"])
+@pytest.mark.parametrize("perplexity", ["auto", 0.5, 1.5])
+@pytest.mark.parametrize("rows", [2, 3])
+def test_two_or_three_rows(rows, perplexity, method):
+    data = np.array([[0, 0], [1, 0], [9, 9]])[:rows]
+    apart = pdist(TSNE(perplexity=perplexity, method=method).fit_transform(data))
+    assert 0 < apart[0] == apart.min()
+
+
+def test_identical_rows_are_one_point_and_a_warning():
+    with pytest.warns(TsneWarning, match="identical"):
+        assert not TSNE().fit_transform(np.ones((20, 3))).any()
+
+
+def test_a_graph_gets_the_long_schedule_of_a_random_start(blobs):
+    graph = KNeighborsTransformer(n_neighbors=16).fit_transform(blobs(3000)[0])
+    assert TSNE(metric="precomputed", perplexity=5).fit(graph).n_iter_ == 750
+    with pytest.raises(ValueError, match="sparse graph"):
+        TSNE(4, metric="precomputed", perplexity=5).fit(graph)
+
+
+@pytest.mark.parametrize("dims", [1, 2, 3, 5])
+def test_the_loss_is_scikit_learns_in_every_dimension(blobs, dims):
+    data = blobs(150)[0]
+    fitted = TSNE(dims).fit(data)
+    p = _joint_probabilities(squareform(pdist(data, "sqeuclidean")), 30, 0)
+    points = fitted.embedding_.astype(float).ravel()
+    theirs = _kl_divergence(points, p, max(dims - 1, 1), 150, dims)[0]
+    assert fitted.kl_divergence_ == pytest.approx(theirs, rel=1e-3)
+    np.testing.assert_array_equal(fitted.transform(data[:5]), fitted.embedding_[:5])

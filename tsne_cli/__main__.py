@@ -1,3 +1,3 @@
-from tsne_cli.cli import run
+from tsne_cli.cli.main import run
 
 run()

@@ -1,77 +1,66 @@
 """`TSNE`: the engine behind scikit-learn's interface."""
 
-import re
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from numbers import Integral, Real
-from typing import Any, ClassVar, get_args
+from numbers import Integral
+from typing import Any, get_args
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array, check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tsne_cli import data
-from tsne_cli.data.readers.arrays import as_csr
-from tsne_cli.engine.arrays import Array, Matrix
-from tsne_cli.engine.nearest import Neighbors
-from tsne_cli.engine.placing import Atlas
-from tsne_cli.engine.plan import FEWEST_ROWS, Plan, make_plan
-from tsne_cli.engine.pool import Pool, open_pool, usable_cores
-from tsne_cli.engine.remembered import RememberedSearch
-from tsne_cli.engine.spaces import Coordinates, DistanceMatrix, Space
+from tsne_cli.analysis.scores import kl_divergence
+from tsne_cli.api.options import progress_for, settings_of, warn_of
+from tsne_cli.api.pipeline import preprocess
+from tsne_cli.arrays import Array
+from tsne_cli.data.dataset import Features
+from tsne_cli.data.read.npy import as_csr
+from tsne_cli.engine.fit import Fit, fit
+from tsne_cli.engine.native.first_run import compile_kernels
+from tsne_cli.engine.native.threads import open_pool, usable_cores
+from tsne_cli.engine.neighbors.graph import NeighborGraph
+from tsne_cli.engine.neighbors.knn import Neighbors
+from tsne_cli.engine.neighbors.spaces import Coordinates, DistanceMatrix, Space
+from tsne_cli.engine.place import ReferenceMap
+from tsne_cli.engine.plan import Plan, make_plan
+from tsne_cli.engine.preprocess.centering import IdenticalRowsError
 from tsne_cli.errors import TsneError
-from tsne_cli.jobs import stages
-from tsne_cli.jobs.progress import Progress
 from tsne_cli.memory import require_memory
-from tsne_cli.settings import DEFAULT_PERPLEXITY, Metric, Normalization, Preparing, Settings, Tsne
+from tsne_cli.mentions import as_keyword
+from tsne_cli.progress import Progress
+from tsne_cli.settings import KEYWORDS, NAMED_STARTS, Metric, Settings, Tsne
+from tsne_cli.values import AUTO
 
 METRICS: dict[Any, Metric] = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 METRICS |= {name: name for name in get_args(Metric)}
-METHODS: dict[str, Any] = {"auto": None, "exact": "exact", "fast": "fast", "barnes_hut": "fast"}
-FLAG = re.compile(r"--[a-z-]+")
 FLOATS = [np.float64, np.float32]
-POSITIVE = Interval(Real, 0, None, closed="neither")
+# Each option of ours, with the parameter that sets it.
+PARAMETERS = {"dims": "n_components", "iterations": "max_iter", "seed": "random_state"}
+PARAMETERS |= {name: name for name in ("perplexity", "early_exaggeration", "learning_rate", "init")}
+PARAMETERS |= {n: n for n in ("method", "metric", "exaggeration", "dof", "normalize", "pca")}
+PARAMETERS["threads"] = "n_jobs"
 
 
 class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """t-SNE with the parameters of `sklearn.manifold.TSNE`, and a `transform` for new rows.
 
-    `exaggeration`, `dof`, `normalize` and `pca` are as on the command line, but that nothing is
-    normalised or narrowed unless asked for. `perplexity` may be a list, for one map at several
-    scales. `n_iter_without_progress`, `min_grad_norm`, `angle` and `verbose` are accepted and
-    have no effect.
+    `exaggeration`, `dof`, `normalize` and `pca` are as on the command line, except that nothing is
+    normalised or reduced unless asked for. `perplexity` may be a list, for one map at several
+    scales. `n_iter_without_progress`, `min_grad_norm` and `angle` have no effect.
 
     After `fit`, `embedding_` is the map, `kl_divergence_` its loss, `n_iter_` the steps taken, and
     `learning_rate_` the rate.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_components": [Interval(Integral, 1, None, closed="left")],
-        "perplexity": [POSITIVE, "array-like"],
-        "early_exaggeration": [Interval(Real, 1, None, closed="left")],
-        "learning_rate": [StrOptions({"auto"}), POSITIVE],
-        "max_iter": [None, Interval(Integral, 1, None, closed="left")],
-        "metric": [str, callable],
-        "metric_params": [dict, None],
-        "init": [StrOptions({"pca", "random"}), "array-like"],
-        "random_state": ["random_state"],
-        "method": [StrOptions(set(METHODS))],
-        "n_jobs": [None, Integral],
-        "exaggeration": [POSITIVE],
-        "dof": [Interval(Real, 0.1, 100, closed="both")],
-        "normalize": [None, StrOptions({"auto", *get_args(Normalization)})],
-        "pca": [None, StrOptions({"auto"}), Interval(Integral, 0, None, closed="left")],
-    }
-
     def __init__(
         self,
         n_components: int = 2,
         *,
-        perplexity: Any = DEFAULT_PERPLEXITY,
+        perplexity: Any = "auto",
         early_exaggeration: float = 12.0,
         learning_rate: Any = "auto",
         max_iter: int | None = None,
@@ -86,7 +75,7 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         angle: float = 0.5,
         n_jobs: int | None = None,
         exaggeration: float = 1.0,
-        dof: float = 1.0,
+        dof: Any = "auto",
         normalize: Any = None,
         pca: Any = None,
     ) -> None:
@@ -111,39 +100,51 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         self.pca = pca
 
     def fit(self, X: Any, y: Any = None) -> "TSNE":
-        self._validate_params()
-        rows = self._checked(X, ensure_min_samples=FEWEST_ROWS)
-        self._normalizer: data.Normalizer | None = None
-        self._atlas: Atlas | None = None
-        with _as_value_errors(), open_pool(self._threads()) as pool:
-            plan, search = self._plan(rows.shape[0]), None
-            if self.metric == "precomputed" and sparse.issparse(rows):
-                plan = replace(plan, method="fast", init="random")
-                search = _known_neighbors(rows, plan)
-                space: Space = DistanceMatrix(np.empty((plan.rows, 0), np.float32), 1, pool)
-            else:
-                space = self._space(rows, plan, pool)
-            result = stages.optimize(space, plan, Progress(), self._start(plan), search)
-            self.embedding_, self.kl_divergence_ = result.embedding, result.kl()
-        if self._atlas:
-            self._atlas = replace(self._atlas, embedding=result.embedding.copy())
+        rows = self._checked(X, ensure_min_samples=2)
+        self._reference: ReferenceMap | None = None
+        self._stretch: float = 1.0
+        with _in_our_terms():
+            settings, is_graph = (
+                self._settings(),
+                self.metric == "precomputed" and sparse.issparse(rows),
+            )
+            plan, start = (
+                self._plan(settings.tsne, rows.shape[0], is_graph),
+                self._start(rows.shape[0]),
+            )
+            with progress_for(settings, stderr=False) as progress:
+                try:
+                    fitted, self.kl_divergence_ = self._fit(
+                        rows, settings, plan, start, is_graph, progress
+                    )
+                    self.embedding_, problems = fitted.embedding * self._stretch, fitted.warnings
+                except IdenticalRowsError:
+                    self.embedding_, self.kl_divergence_ = (
+                        np.zeros((plan.rows, plan.dims), np.float32),
+                        0.0,
+                    )
+                    problems = ["all rows are identical, so the map is a single point"]
+        warn_of(problems, lambda name, value: as_keyword(PARAMETERS.get(name, name), value))
         self.n_iter_, self.learning_rate_ = plan.iterations, plan.learning_rate
         self._n_features_out = plan.dims
+        if self.verbose:
+            print(f"KL divergence after {self.n_iter_} iterations: {self.kl_divergence_:.6f}")
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Matrix:
-        return self.fit(X).embedding_
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        return np.asarray(self.fit(X).embedding_)
 
-    def transform(self, X: Any) -> Matrix:
+    def transform(self, X: Any) -> Array:
         """Places for new rows, each on its own. A row that was fitted lands on its own point."""
         check_is_fitted(self, "embedding_")
-        if self._atlas is None or self._normalizer is None:
+        if self._reference is None:
             raise ValueError(
-                "transform needs the metric euclidean, cosine, correlation or manhattan"
+                "transform needs the metric euclidean, cosine, correlation or manhattan, "
+                "and fitted rows that differ"
             )
         rows = self._checked(X, reset=False)
-        with _as_value_errors(), open_pool(self._threads()) as pool:
-            return self._atlas.place(self._normalizer.apply(rows), pool).points
+        with _in_our_terms(), open_pool(self._threads()) as pool:
+            return self._reference.place(self._normalizer.apply(rows), pool).points * self._stretch
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -159,93 +160,123 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
 
     def _threads(self) -> int | None:
         jobs = self.n_jobs
-        return max(usable_cores() + 1 + jobs, 1) if jobs and jobs < 0 else jobs
+        return max(usable_cores() + 1 + jobs, 1) if jobs and jobs < 0 else jobs or None
 
-    def _plan(self, rows: int) -> Plan:
-        scales = tuple(np.ravel(self.perplexity).astype(float).tolist())
-        if not scales or min(scales) <= 0:
-            raise ValueError("Each perplexity must be positive")
-        if self.n_components > 3 and METHODS[self.method] == "fast":
-            raise ValueError("More than 3 components need method='exact'")
-        is_seed = isinstance(self.random_state, Integral)
-        options = Tsne(
-            perplexity=() if scales == (DEFAULT_PERPLEXITY,) else scales,
-            learning_rate=None if self.learning_rate == "auto" else float(self.learning_rate),
-            iterations=self.max_iter,
-            early_exaggeration=float(self.early_exaggeration),
-            exaggeration=float(self.exaggeration),
-            dof=float(self.dof),
-            dims=self.n_components,
-            init=self.init if isinstance(self.init, str) else "given",
-            method="exact" if self.n_components > 3 else METHODS[self.method],
-            seed=self.random_state
-            if is_seed
-            else check_random_state(self.random_state).randint(2**31),
-        )
-        # scikit-learn takes any perplexity below the row count, so programs written for it may.
-        return make_plan(options, rows, largest=rows - 1)
+    def _settings(self) -> Settings:
+        options = {name: getattr(self, parameter) for name, parameter in PARAMETERS.items()}
+        del options["dims"], options["metric"], options["init"]
+        scales = options["perplexity"]
+        if not isinstance(scales, str | None):  # Below 1, it is the nearest row alone, as at 1.
+            options["perplexity"] = [1 if 0 < each < 1 else each for each in np.ravel(scales)]
+        options |= {name: None for name in ("perplexity", "dof") if str(options[name]) == AUTO}
+        if not isinstance(self.random_state, Integral):
+            options["seed"] = check_random_state(self.random_state).randint(2**31)
+        options |= {
+            "method": "fast" if self.method == "barnes_hut" else self.method,
+            "normalize": self.normalize or "none",
+            "pca": self.pca or 0,
+            "threads": self._threads(),
+            "quiet": not self.verbose,
+        }
+        return settings_of(options, KEYWORDS)
 
-    def _start(self, plan: Plan) -> Array | None:
+    def _plan(self, options: Tsne, rows: int, is_graph: bool) -> Plan:
+        dims, init, method = self.n_components, self.init, options.method
+        if not (isinstance(dims, Integral) and int(dims) >= 1):
+            raise ValueError(f"n_components must be a whole number from 1, not {dims!r}")
+        if isinstance(init, str) and init not in NAMED_STARTS:
+            raise ValueError(f"init must be 'pca', 'random' or an array, not {init!r}")
+        if self.n_components > 3 and (is_graph or method == "fast"):
+            raise ValueError(
+                "More than 3 components need method='exact', which takes no sparse graph"
+            )
+        method = "fast" if is_graph else "exact" if self.n_components > 3 else method
+        # A graph has no principal components.
+        init = "given" if not isinstance(init, str) else "random" if is_graph else init
+        # scikit-learn's kernel, (1 + d²/v)^(−(v+1)/2), is ours at α = (v+1)/2 on a wider map.
+        freedom, dof = max(self.n_components - 1, 1), options.dof
+        if self.dof in (AUTO, None):
+            dof = (freedom + 1) / 2
+            self._stretch = math.sqrt(freedom / dof)
+        options = replace(options, dims=int(dims), init=init, method=method, dof=dof)
+        return make_plan(options, rows, lenient=True)
+
+    def _start(self, rows: int) -> Array | None:
         if isinstance(self.init, str):
             return None
         start: Array = check_array(self.init, dtype=FLOATS)
-        if start.shape != (plan.rows, plan.dims):
-            raise ValueError(f"init has the shape {start.shape}, not {(plan.rows, plan.dims)}")
+        if start.shape != (rows, self.n_components):
+            raise ValueError(f"init has the shape {start.shape}, not {(rows, self.n_components)}")
         if not np.ptp(start, axis=0).any():
             raise ValueError("init puts every row at one point")
         return start
 
-    def _space(self, rows: Any, plan: Plan, pool: Pool) -> Space:
-        metric = None if self.metric_params else METRICS.get(self.metric)
-        if metric is None:
+    def _fit(
+        self,
+        rows: Any,
+        settings: Settings,
+        plan: Plan,
+        start: Array | None,
+        is_graph: bool,
+        progress: Progress,
+    ) -> tuple[Fit, float]:
+        with open_pool(settings.running.threads) as pool:
+            if plan.method == "fast":
+                compile_kernels(pool.threads, progress)
+            if is_graph:
+                space: Space = DistanceMatrix(np.empty((plan.rows, 0), np.float32), 1, pool)
+            else:
+                features = self._features(rows)
+                self._normalizer, projection, space = preprocess(
+                    features, settings.preparing, pool, progress
+                )
+            fitted = fit(
+                space, plan, progress, start, _known_neighbors(rows, plan) if is_graph else None
+            )
+            if isinstance(space, Coordinates):
+                self._reference = ReferenceMap(projection, space.matrix, fitted.embedding, plan.dof)
+            return fitted, kl_divergence(fitted, plan.dof, pool)
+
+    def _features(self, rows: Any) -> Features:
+        names = list(getattr(self, "feature_names_in_", [""] * rows.shape[1]))
+        if (metric := None if self.metric_params else METRICS.get(self.metric)) is None:
             from sklearn.metrics import pairwise_distances
 
-            require_memory(12 * plan.rows**2, f"The metric {self.metric}", "Use fewer rows.")
+            require_memory(12 * rows.shape[0] ** 2, f"The metric {self.metric}", "Use fewer rows.")
             rows = pairwise_distances(rows, metric=self.metric, **self.metric_params or {})
-            metric = "precomputed"
-        if metric == "precomputed":
-            check_non_negative(rows, "TSNE with precomputed distances")
-            if rows.shape[0] != rows.shape[1]:
-                raise ValueError("X should be a square distance matrix")
-        preparing = Preparing(
-            normalize=None if self.normalize == "auto" else self.normalize or "none",
-            pca=None if self.pca == "auto" else self.pca or 0,
-        )
-        names = list(getattr(self, "feature_names_in_", [""] * rows.shape[1]))
-        dataset = data.Dataset(rows, names, np.ones(plan.rows, bool), metric, plan.rows)
-        settings = Settings(preparing=preparing)
-        _, normalized, prepared = stages.make_ready(dataset, "X", settings, plan, pool, Progress())
-        if isinstance(prepared.space, Coordinates):
-            self._normalizer = normalized.normalizer
-            self._atlas = Atlas(prepared.projection, prepared.space.matrix, dof=plan.dof)
-        return prepared.space
+        if metric in (None, "precomputed"):
+            _check_distances(rows)
+        return Features(rows, names, metric or "precomputed")
 
 
-def _known_neighbors(graph: Any, plan: Plan) -> RememberedSearch:
+def _check_distances(matrix: Any) -> None:
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"X should be a square distance matrix, and its shape is {matrix.shape}")
+    if matrix.min() < 0:
+        raise ValueError("Distances should be positive or zero, and some are negative")
+
+
+def _known_neighbors(graph: Any, plan: Plan) -> NeighborGraph:
     """From a sparse matrix of the distances to each row's nearest, as `kneighbors_graph` gives."""
-    check_non_negative(graph, "TSNE with precomputed distances")
+    _check_distances(graph)
     entries = graph.tocoo()
     others = entries.row != entries.col
     owners, columns, distances = entries.row[others], entries.col[others], entries.data[others]
     counts = np.bincount(owners, minlength=plan.rows)
-    if graph.shape[1] != plan.rows or counts.min() < plan.neighbors:
+    if counts.min() < plan.neighbors:
         raise ValueError(
-            f"X should be square, with the distances to {plan.neighbors} neighbours a row"
+            f"This perplexity needs {plan.neighbors} neighbours a row, and X has {counts.min()}"
         )
     firsts = np.cumsum(counts) - counts
     kept = np.lexsort((distances, owners))[firsts[:, None] + np.arange(plan.neighbors)]
     squared = np.square(distances[kept] / (distances.mean() or 1)).astype(np.float32)
     found = Neighbors(columns[kept].astype(np.uint32), squared)
-    return RememberedSearch(np.arange(plan.rows, dtype=np.uint32), found)
+    return NeighborGraph(np.arange(plan.rows, dtype=np.uint32), found)
 
 
 @contextmanager
-def _as_value_errors() -> Iterator[None]:
+def _in_our_terms() -> Iterator[None]:
     try:
         yield
     except TsneError as error:
-        flags = {flag: flag[2:].replace("-", "_") for flag in FLAG.findall(error.in_one_line())}
-        # Advice that names an option with no parameter is of no use here.
-        has_parameters = all(name in TSNE._parameter_constraints for name in flags.values())
-        text = error.in_one_line() if has_parameters else error.message
-        raise ValueError(FLAG.sub(lambda flag: flags[flag[0]], text)) from None
+        raise ValueError(error.in_terms_of(PARAMETERS)) from None

@@ -4,21 +4,21 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tsne_cli.arrays import Array
 from tsne_cli.memory import require_memory
+from tsne_cli.mentions import option
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Array: TypeAlias = NDArray[Any]
 AnyMatrix: TypeAlias = "Array | csr_array[Any, tuple[int, int]]"
 
 
 def dense(
     matrix: AnyMatrix,
     purpose: str = "Sparse data without PCA",
-    hint: str = "Narrow it, with --pca 50.",
+    hint: str = f"Narrow it, with {option('pca', 50)}.",
 ) -> Array:
     if isinstance(matrix, np.ndarray):
         return matrix
@@ -57,3 +57,9 @@ def unit_rows(matrix: AnyMatrix) -> AnyMatrix:
     matrix = scale_rows(matrix, 1 / np.where(peaks > 0, np.maximum(peaks, 1e-308), 1))
     lengths = np.sqrt((matrix * matrix).sum(axis=1))
     return scale_rows(matrix, 1 / np.where(lengths > 0, lengths, 1))
+
+
+def squared_lengths(matrix: Any) -> Array:
+    if isinstance(matrix, np.ndarray):
+        return np.asarray(np.vecdot(matrix, matrix))
+    return np.asarray(matrix.power(2).sum(axis=1))

@@ -8,6 +8,7 @@ from tsne_cli.errors import TsneError
 
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 NEVER_REFUSED = 64 * 2**20
+SMALLER_HINT = "Use a smaller file, or a machine with more memory."
 
 
 def memory_limit() -> int:

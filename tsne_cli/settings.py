@@ -1,7 +1,11 @@
-"""What a user can choose, with every default. `None` leaves the choice to the data."""
+"""What a user can choose, with every default and range. `None` leaves the choice to the data."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+from tsne_cli.mentions import Spelling, as_keyword
+from tsne_cli.values import Choice, NameOrFile, Number, Several
 
 STANDARD_STREAM = "-"
 
@@ -13,9 +17,25 @@ Normalization = Literal["standard", "minmax", "l2", "log", "arcsinh", "none"]
 OptimizerName = Literal["momentum", "adam"]
 PictureFormat = Literal["png", "svg", "pdf", "html"]
 
+# The usual choice since van der Maaten and Hinton, who found 5 to 50 to work alike.
 DEFAULT_PERPLEXITY = 30.0
 ANGULAR_METRICS = ("cosine", "correlation")
 NAMED_STARTS = ("pca", "random")
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """An array, data frame or the like where a path could stand. Messages call it by its name."""
+
+    name: str
+    value: Any
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Data: TypeAlias = str | InMemory
+ColumnList: TypeAlias = str | tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -24,10 +44,10 @@ class Columns:
 
     label: str | None = None
     no_label: bool = False
-    labels: str | None = None
+    labels: Data | None = None
     id: str | None = None
-    columns: str | None = None
-    exclude: str | None = None
+    columns: ColumnList | None = None
+    exclude: ColumnList | None = None
     where: tuple[str, ...] = ()
     sample: int | None = None
 
@@ -45,8 +65,9 @@ class Reading:
     key: str | None = None
     missing: Missing = "impute"
     na_values: str | None = None
-    across_files: bool = False
-    """Set by a job, not a user: the features must mean the same in other files."""
+    compensate: bool = True
+    purpose: Literal["features", "shared features", "labels", "map"] = "features"
+    """Set by a job, not a user. Shared features must mean the same in other files."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +76,6 @@ class Preparing:
 
     normalize: Normalization | None = None
     cofactor: float | None = None
-    compensate: bool = True
     pca: int | None = None
 
 
@@ -73,14 +93,14 @@ class Tsne:
     dims: int = 2
     metric: Metric | None = None
     sigma: float | None = None
-    init: str = "pca"
-    """One of `NAMED_STARTS`, or a file."""
+    init: Data = "pca"
+    """One of `NAMED_STARTS`, or a map of the same rows."""
     method: Method | None = None
     optimizer: OptimizerName = "momentum"
     seed: int = 0
 
     @property
-    def start_file(self) -> str | None:
+    def start_map(self) -> Data | None:
         return None if self.init in NAMED_STARTS else self.init
 
 
@@ -93,6 +113,8 @@ class Running:
     dry_run: bool = False
     quiet: bool = False
     debug: bool = False
+    spelling: Spelling = as_keyword
+    """Set by the front end: how reports name an option."""
 
 
 @dataclass(frozen=True)
@@ -115,10 +137,10 @@ class Writing:
 
 
 @dataclass(frozen=True)
-class Look:
+class PictureSize:
     """A picture's width and perhaps its height, in inches, and its resolution."""
 
-    size: tuple[float, float | None] | None = None
+    size: tuple[float, ...] = ()
     dpi: int = 150
 
 
@@ -129,7 +151,7 @@ class Drawing:
     color: tuple[str, ...] = ()
     data: str | None = None
     title: str | None = None
-    look: Look = Look()
+    picture_size: PictureSize = PictureSize()
 
 
 @dataclass(frozen=True)
@@ -161,3 +183,61 @@ class Settings:
     tsne: Tsne = Tsne()
     running: Running = Running()
     writing: Writing = Writing()
+
+    def updated(self, **values: Any) -> "Settings":
+        """With other values for these fields, in whichever groups they are."""
+        return Settings(*(updated(group, values) for group in vars(self).values()))
+
+
+def updated(group: Any, values: Mapping[str, Any]) -> Any:
+    """A group of settings with those of the values that belong to it."""
+    return replace(group, **{name: values[name] for name in vars(group) if name in values})
+
+
+# The options that Python callers have too. The rest are about files and terminals.
+KEYWORDS = [
+    *(
+        name
+        for g in (Columns(), Reading(), Preparing(), Tsne())
+        for name in vars(g)
+        if name != "purpose"
+    ),
+    *("threads", "quiet", "compare", "fidelity"),
+]
+# New rows are read in their own way, and prepared in the model's.
+PLACING_KEYWORDS = [
+    *("label", "no_label", "labels", "id", "exclude", "where", "sample", "threads", "quiet"),
+    *(name for name in vars(Reading()) if name not in ("compensate", "purpose")),
+]
+
+PERPLEXITY = Several(Number(float, 1), "+")
+LEARNING_RATE = Number(float, auto=True)
+# Exaggerations stop where the forces would overflow float32.
+ALLOWED: dict[str, Number | Choice | Several | NameOrFile] = {
+    "sample": Number(int, 1),
+    "skip_lines": Number(int, 0),
+    "missing": Choice(Missing),
+    "normalize": Choice(Normalization, auto=True),
+    "cofactor": Number(float),
+    "pca": Number(int, 0, auto=True),
+    "perplexity": PERPLEXITY,
+    "learning_rate": LEARNING_RATE,
+    "iterations": Number(int, 1, auto=True),
+    "early_exaggeration": Number(float, 1, 1e15),
+    "exaggeration": Number(float, 0.1, 1e15),
+    "dof": Number(float, 0.1, 100),
+    "dims": Number(int, 1, 3),
+    "metric": Choice(Metric, auto=True),
+    "sigma": Number(float),
+    "init": NameOrFile(NAMED_STARTS),
+    "method": Choice(Method, auto=True),
+    "optimizer": Choice(OptimizerName),
+    "seed": Number(int, 0),
+    "threads": Number(int, 1, 1024),
+    "format": Choice(Format),
+    "size": Several(Number(float, most=100), "xX×,", most=2),
+    "dpi": Number(int, 20, 2400),
+    "perplexities": Several(PERPLEXITY, ",", is_set=True),
+    "learning_rates": Several(LEARNING_RATE, ",", is_set=True),
+    "seeds": Number(int, 1),
+}

@@ -1,8 +1,11 @@
 """Pieces of messages, and users' text made safe to show."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
+
+import numpy as np
 
 # Controls, direction overrides, line separators and the surrogates of undecodable file names.
 INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
@@ -39,3 +42,10 @@ def closest(typed: str, names: Sequence[str]) -> str:
     by_folded = {name.casefold(): name for name in names}
     near = [by_folded[match] for match in get_close_matches(typed.casefold(), by_folded)]
     return f"Did you mean {' or '.join(near)}?" if near else f"Choose from {listed(names)}."
+
+
+def natural(name: str) -> tuple[float, list[str | float], str]:
+    """Numbers by value, and `type 2` before `type 10`."""
+    value = float(name) if re.fullmatch(r"[-+]?\d+(\.\d+)?", name) else np.inf
+    pieces = re.split(r"(\d+)", name.casefold())
+    return value, [float(piece) if odd % 2 else piece for odd, piece in enumerate(pieces)], name

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from tsne_cli import data
-from tsne_cli.data.sample_sheet import read_sample_sheet
+from tsne_cli.data.combine.annotations import annotate
+from tsne_cli.data.combine.maps import read_map
+from tsne_cli.data.combine.sample_sheet import read_sample_sheet
 from tsne_cli.settings import Columns, Settings
 
 AXES = ["tsne_1", "tsne_2"]
@@ -117,7 +118,7 @@ def test_it_writes_beside_the_files_once(tsne, folder):
 def test_a_joint_map_is_coloured_by_the_columns_of_its_files(tsne, folder):
     table = joint(tsne, "--sample", 20).sample(frac=1, random_state=0)
     table.to_csv("map.csv", index=False)
-    found = data.annotate(data.read_map("map.csv"), ["sepal_width"], "in", Settings())
+    found = annotate(read_map("map.csv"), ["sepal_width"], "in", Settings())
     truth = [
         pd.read_csv(folder / f).sepal_width[r - 1]
         for f, r in zip(table.file, table.row, strict=True)
@@ -150,7 +151,7 @@ def test_anndata_files_are_pooled_by_their_genes_not_their_own_components(
 def test_sheets_as_people_write_them_find_their_files(tmp_path, files, sheet):
     sources = {name: str(tmp_path / name) for name in files.split()}
     (tmp_path / "sheet.csv").write_text(sheet)
-    found = read_sample_sheet(sources, Settings(Columns(labels=str(tmp_path / "sheet.csv"))))
+    found = read_sample_sheet(sources, Columns(labels=str(tmp_path / "sheet.csv")), "utf-8")
     assert found.condition.as_text().tolist() == ["x", "y", "z"]
 
 

@@ -8,8 +8,8 @@ import pytest
 from tsne_cli.cli.running import running_job
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.embed import embed
-from tsne_cli.jobs.progress import Progress
-from tsne_cli.settings import Running, Settings, Writing
+from tsne_cli.progress import Progress
+from tsne_cli.settings import Settings, Writing
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_an_unexpected_failure_becomes_a_plain_error(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")  # The command sets it, and this puts it back.
     with (
         pytest.raises(TsneError, match="Unexpected EOFError: cut"),
-        running_job(Running(quiet=True)),
+        running_job(Settings().updated(quiet=True)),
     ):
         raise EOFError("cut")
 

@@ -124,9 +124,10 @@ def test_the_animation_shows_the_map_forming_and_changes_nothing(tsne, dims):
     )
     assert result.stdout == plain
     assert json.loads(Path("r.json").read_text())["outputs"]["animation"] == "a.gif"
-    with Image.open("a.gif") as film:
+    with Image.open("a.gif") as snapshots:
         frames = [
-            np.asarray(frame.convert("L"), float)[60:] for frame in ImageSequence.Iterator(film)
+            np.asarray(frame.convert("L"), float)[60:]
+            for frame in ImageSequence.Iterator(snapshots)
         ]
     assert len(frames) == 50
     assert abs(frames[0] - frames[-1]).mean() > 3 * abs(frames[-2] - frames[-1]).mean() > 0

@@ -1,28 +1,16 @@
 import io
-from dataclasses import fields
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tsne_cli import data
+from tsne_cli.cli.flags import as_flag, for_terminal
+from tsne_cli.data.load import load_dataset
+from tsne_cli.data.write import write_embedding
 from tsne_cli.errors import TsneError
-from tsne_cli.settings import Columns, Preparing, Reading, Settings, Tsne
-
-
-def make_settings(**options):
-    groups = [
-        group(
-            **{
-                field.name: options.pop(field.name)
-                for field in fields(group)
-                if field.name in options
-            }
-        )
-        for group in (Columns, Reading, Preparing, Tsne)
-    ]
-    assert not options
-    return Settings(*groups)
+from tsne_cli.mentions import spelled
+from tsne_cli.settings import Settings
 
 
 @pytest.fixture
@@ -45,13 +33,23 @@ def save(tmp_path):
 
 @pytest.fixture
 def load(save):
-    """Load a path, or anything that `save` takes, with options named as in the settings."""
+    """Load a path, or anything that `save` takes, with options named as in the settings.
+
+    The features and the metadata come as one flat namespace.
+    """
 
     def load(content, **options):
         if "labels" in options:
             options["labels"] = str(save(options["labels"], "sidecar"))
         path = content if hasattr(content, "is_file") else save(content)
-        return data.load(str(path), make_settings(**options))
+        dataset = features, metadata = load_dataset(str(path), Settings().updated(**options))
+        view = (
+            vars(metadata) | vars(features) | {"rows": metadata.rows, "classes": metadata.classes}
+        )
+        view["notes"] = spelled(metadata.notes, as_flag)
+        return SimpleNamespace(
+            **view, features=features.matrix, feature_names=features.names, whole=dataset
+        )
 
     return load
 
@@ -63,7 +61,7 @@ def refusal(load):
     def refusal(content, **options):
         with pytest.raises(TsneError) as caught:
             load(content, **options)
-        return f"{caught.value.message} {caught.value.hint}"
+        return for_terminal(f"{caught.value.message} {caught.value.hint}")
 
     return refusal
 
@@ -74,8 +72,8 @@ def written():
 
     def written(dataset, format="csv"):
         coordinates = np.arange(dataset.rows, dtype=np.float32)[:, None] + np.float32([0, 0.5])
-        coordinates[~dataset.placed] = np.nan
-        data.write_embedding(stream := io.BytesIO(), format, dataset, coordinates)
+        stream, metadata = io.BytesIO(), dataset.whole.metadata
+        write_embedding(stream, format, metadata, coordinates[dataset.placed], {})
         return stream.getvalue()
 
     return written
@@ -111,4 +109,4 @@ def barcodes(random):
 def either_parser(request, monkeypatch):
     """Small files go through Python and large ones through pyarrow; both must agree."""
     threshold = 0 if request.param == "pyarrow" else 2**60
-    monkeypatch.setattr("tsne_cli.data.readers.delimited.ARROW_FROM_BYTES", threshold)
+    monkeypatch.setattr("tsne_cli.data.read.text.delimited.ARROW_FROM_BYTES", threshold)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from tsne_cli import data
+from tsne_cli.data.columns.labels import shown_as
 
 RANDOM = np.random.default_rng(1)
 CODES = np.arange(60) // 20
@@ -261,4 +261,4 @@ def test_bins_pairs_and_tokens_do_not_displace_the_measurements(load, measuremen
 )
 def test_class_codes_are_told_from_measurements(name, values, is_measured):
     labels = np.resize(np.array(["", *map(str, values)]), 600)
-    assert (data.shown_as(name, labels).dtype.kind == "f") == is_measured
+    assert (shown_as(name, labels).dtype.kind == "f") == is_measured

@@ -15,7 +15,9 @@ import scipy.io
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tsne_cli import data
+from tsne_cli.data.load import input_files
+from tsne_cli.data.normalize.normalizer import fit_normalizer
+from tsne_cli.data.read.filenames import output_stem
 from tsne_cli.settings import Columns, Preparing, Settings
 
 
@@ -53,11 +55,14 @@ def test_npy_with_named_fields_is_a_table(load, flowers):
 def test_npy_to_npy_imports_no_heavy_library(save, random):
     program = """
 import io, sys
-from tsne_cli import data
+from tsne_cli.data.load import load_dataset
+from tsne_cli.data.normalize.normalizer import fit_normalizer
+from tsne_cli.data.write import write_embedding
 from tsne_cli.settings import *
-dataset = data.load(sys.argv[1], Settings(Columns(labels=sys.argv[2])))
-data.write_embedding(io.BytesIO(), "npy", dataset, data.normalize(dataset, Preparing()).matrix)
-print(dataset.classes, *{"pandas", "pyarrow", "scipy", "h5py"} & set(sys.modules))
+features, metadata = load_dataset(sys.argv[1], Settings(Columns(labels=sys.argv[2])))
+matrix = fit_normalizer(features, Preparing()).apply(features.matrix)
+write_embedding(io.BytesIO(), "npy", metadata, matrix, {})
+print(metadata.classes, *{"pandas", "pyarrow", "scipy", "h5py"} & set(sys.modules))
 """
     paths = save(random.normal(size=(30, 4))), save(np.arange(30) % 3, "labels")
     assert subprocess.check_output([sys.executable, "-c", program, *paths]).split() == [b"3"]
@@ -81,7 +86,9 @@ def test_npz_pairs_a_matrix_with_its_own_labels(load, random):
 def test_sparse_files_stay_sparse(load, counts, write, layout):
     dataset = load(made_by(lambda s: write(s, scipy.sparse.csr_array(counts).asformat(layout))))
     assert_array_equal(dataset.features.toarray(), counts)
-    assert data.normalize(dataset, Preparing()).matrix.format == "csr"
+    assert (
+        fit_normalizer(dataset.whole.features, Preparing()).apply(dataset.features).format == "csr"
+    )
 
 
 @pytest.mark.parametrize(
@@ -153,7 +160,7 @@ def test_a_10x_folder_gives_cells_by_genes(load, save, tmp_path, counts, barcode
     }
     for source in (tmp_path, tmp_path / "s1_matrix.mtx.gz"):
         assert_array_equal(load(source).features.toarray(), counts[:, :290])
-        assert set(data.input_files(str(source), Settings())) == files
+        assert set(input_files(str(source), Settings())) == files
     assert load(tmp_path, key="Antibody Capture").feature_names[0] == "g290"
 
 
@@ -222,7 +229,7 @@ def test_fcs_is_compensated_and_knows_its_markers(load, fcs, dyes):
     assert_allclose(load(fcs).features, dyes, rtol=1e-4)
     assert_allclose(load(fcs, compensate=False).features, dyes @ SPILLOVER, rtol=1e-6)
     assert load(fcs, columns="cd19,FSC-A").feature_names == ["FSC-A", "R1-A"]
-    assert data.normalize(load(fcs), Preparing()).normalizer.cofactor == 150
+    assert fit_normalizer(load(fcs).whole.features, Preparing()).cofactor == 150
 
 
 def test_fcs_output_gains_two_channels_and_is_compensated_once(load, written, fcs):
@@ -303,11 +310,12 @@ def market(shape):
 def test_a_huge_claim_is_refused_under_a_memory_cap(save, write, expected):
     program = """
 import resource, sys, psutil
-from tsne_cli import data, errors, settings
+from tsne_cli import errors, settings
+from tsne_cli.data.load import load_dataset
 cap = psutil.Process().memory_info().vms + 2**30
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 try:
-    data.load(sys.argv[1], settings.Settings())
+    load_dataset(sys.argv[1], settings.Settings())
 except errors.TsneError as error:
     print(error.message, error.hint)
 """
@@ -325,7 +333,7 @@ def test_what_is_no_data_file_gets_a_plain_error(refusal, tmp_path):
 
 
 def test_names_of_inputs_and_outputs(tmp_path):
-    stems = [data.output_stem(name) for name in ("d/a.csv.gz", "a.v2.npy", "a", str(tmp_path))]
+    stems = [output_stem(name) for name in ("d/a.csv.gz", "a.v2.npy", "a", str(tmp_path))]
     assert stems == ["a", "a.v2", "a", tmp_path.name]
-    files = data.input_files("-", Settings(Columns(labels="meta.csv")))
+    files = input_files("-", Settings(Columns(labels="meta.csv")))
     assert [file.name for file in files] == ["meta.csv"]

@@ -1,10 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
 
-from tsne_cli.data import normalize
+from tsne_cli.data.normalize.normalizer import fit_normalizer
 from tsne_cli.errors import TsneError
 from tsne_cli.settings import Preparing
 
@@ -13,9 +15,12 @@ UNITS = np.array([0.01, 1, 30, 1000])
 
 @pytest.fixture
 def normalized(load):
-    return lambda content, method=None, **options: normalize(
-        load(content), Preparing(method, **options)
-    )
+    def run(content, method=None, **options):
+        features = load(content).whole.features
+        normalizer = fit_normalizer(features, Preparing(method, **options))
+        return SimpleNamespace(**vars(normalizer), matrix=normalizer.apply(features.matrix))
+
+    return run
 
 
 @pytest.fixture
@@ -37,8 +42,8 @@ def test_scale_and_shift_change_nothing(normalized, mixed, method, scale, shift)
 
 
 def test_none_hands_on_the_same_array(load, mixed):
-    dataset = load(mixed)
-    assert normalize(dataset, Preparing("none")).matrix is dataset.features
+    features = load(mixed).whole.features
+    assert fit_normalizer(features, Preparing("none")).apply(features.matrix) is features.matrix
 
 
 def test_the_other_methods_follow_their_formulas(normalized, mixed):
@@ -130,7 +135,7 @@ def test_the_variable_genes_are_the_ones_kept(normalized, random):
 )
 def test_cytometry_is_transformed_once(normalized, random, header, cofactor):
     raw = pd.DataFrame(random.lognormal(5, 2, (300, 4)), columns=header)
-    assert normalized(raw).normalizer.cofactor == cofactor
+    assert normalized(raw).cofactor == cofactor
     assert normalized(np.arcsinh(raw / cofactor)).method == "none"
 
 

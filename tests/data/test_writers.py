@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from tsne_cli.data import check_format
+from tsne_cli.data.write import check_format
 from tsne_cli.errors import UsageError
 
 TYPED = (
@@ -79,4 +79,4 @@ def test_formulas_are_made_inert_and_labels_are_not(load, written, measurements,
 @pytest.mark.parametrize("format", ["h5ad", "fcs"])
 def test_a_copy_needs_an_input_of_its_format(load, flowers, format):
     with pytest.raises(UsageError, match="copy of the input"):
-        check_format(format, load(flowers))
+        check_format(format, load(flowers).whole.metadata)

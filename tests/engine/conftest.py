@@ -3,17 +3,18 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tsne_cli.engine import projection
-from tsne_cli.engine.methods import build_objective
+from tsne_cli.analysis.scores import kl_divergence
+from tsne_cli.engine.fit import Fit, find_affinities, fit
+from tsne_cli.engine.native.threads import open_pool
+from tsne_cli.engine.optimize.step import forces_of
 from tsne_cli.engine.plan import make_plan
-from tsne_cli.engine.pool import open_pool
-from tsne_cli.jobs.progress import Progress
-from tsne_cli.jobs.stages import optimize
+from tsne_cli.engine.prepare import prepare_space
+from tsne_cli.progress import Progress
 from tsne_cli.settings import Tsne
 
 
 def space_and_plan(data, pool, perplexity=(), pca=0, **options):
-    space = projection.prepare(data, options.get("metric", "euclidean"), pca, pool).space
+    space = prepare_space(data, options.get("metric", "euclidean"), pca, pool)[0]
     scales = tuple(np.ravel(perplexity).tolist())
     return space, make_plan(Tsne(perplexity=scales, **options), data.shape[0])
 
@@ -30,17 +31,22 @@ def prepare(pool):
 
     def run(data, **options):
         space, plan = space_and_plan(data, pool, **options)
-        objective = build_objective(space, plan, lambda rows: None)
-        return SimpleNamespace(space=space, plan=plan, objective=objective)
+        p = find_affinities(space, plan, Progress())[0]
+
+        def kl(points):
+            return kl_divergence(Fit(points, p.unthinned, None, []), plan.dof, pool)
+
+        return SimpleNamespace(**p._asdict(), forces=forces_of(p, plan, pool).at, kl=kl)
 
     return run
 
 
 @pytest.fixture
 def embed(pool):
-    def run(data, start=None, **options):
+    def run(data, start=None, how=None, **options):
         space, plan = space_and_plan(data, pool, **options)
-        outcome = optimize(space, plan, Progress(), start)
-        return SimpleNamespace(space=space, outcome=outcome, map=outcome.embedding, kl=outcome.kl())
+        outcome = fit(space, plan, Progress(), start, **how or {})
+        kl = kl_divergence(outcome, plan.dof, pool)
+        return SimpleNamespace(space=space, outcome=outcome, map=outcome.embedding, kl=kl)
 
     return run

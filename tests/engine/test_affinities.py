@@ -7,7 +7,8 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.special import entr
 from sklearn.manifold._t_sne import _joint_probabilities
 
-from tsne_cli.engine.affinities import calibrate, softmax
+from tsne_cli.engine.affinities.calibration import calibrate, softmax
+from tsne_cli.mentions import spelled
 
 LOGITS = arrays(
     float, array_shapes(min_dims=2, max_dims=2, max_side=12), elements=st.floats(-30, 30)
@@ -76,21 +77,21 @@ def test_rows_of_ties_end_as_near_the_perplexity_as_they_can(distances, perplexi
 def test_exact_affinities_match_scikit_learn(prepare, digits):
     data = digits[0][:300]
     theirs = _joint_probabilities(squareform(pdist(data, "sqeuclidean")), 30, 0)
-    ours = prepare(data, method="exact").objective.affinities
+    ours = prepare(data, method="exact").weights
     np.testing.assert_allclose(ours, squareform(theirs), rtol=2e-3, atol=1e-9)
 
 
 def test_sigma_is_one_softmax_over_all_pairs_in_the_units_of_the_data(prepare, blobs):
     data = 1000 * blobs(60)[0]
     weights = squareform(np.exp(-pdist(data, "sqeuclidean") / (2 * 3000**2)))
-    objective = prepare(data, sigma=3000).objective
-    np.testing.assert_allclose(objective.affinities, weights / weights.sum(), rtol=1e-4)
+    objective = prepare(data, sigma=3000)
+    np.testing.assert_allclose(objective.weights, weights / weights.sum(), rtol=1e-4)
     assert not objective.warnings
 
 
 def test_a_sigma_that_strands_rows_is_pointed_out_with_one_that_fits(prepare, blobs):
     data = blobs(100)[0]
-    [warning] = prepare(data, sigma=0.01).objective.warnings
+    [warning] = prepare(data, sigma=0.01).warnings
     assert "98 of 100 rows" in warning
-    suggested = float(warning.split("--sigma ")[-1].split()[0])
-    assert not prepare(data, sigma=suggested).objective.warnings
+    suggested = float(spelled(warning).split("`sigma=")[-1].split("`")[0])
+    assert not prepare(data, sigma=suggested).warnings

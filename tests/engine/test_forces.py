@@ -4,12 +4,12 @@ from scipy.spatial.distance import cdist, squareform
 from sklearn.manifold._t_sne import _joint_probabilities_nn, _kl_divergence
 from sklearn.neighbors import kneighbors_graph
 
-from tsne_cli.engine import affinity_sample, fast, graph
-from tsne_cli.engine.attraction import TILE
-from tsne_cli.engine.grid import Grid, Mesh
-from tsne_cli.engine.repulsion import PRECISE, ROUGH, SCORED, Repulsion
-from tsne_cli.engine.schedule import Step
-from tsne_cli.engine.tree import TreeRepulsion
+from tsne_cli.engine.affinities import sample, sparse
+from tsne_cli.engine.affinities.tiles import TILE
+from tsne_cli.engine.forces import fast
+from tsne_cli.engine.forces.barnes_hut import BarnesHut
+from tsne_cli.engine.forces.fft import FftRepulsion, Mesh
+from tsne_cli.engine.forces.repulsion import PRECISE, ROUGH, SCORED, Repulsion
 
 
 def error(estimate, truth):
@@ -36,30 +36,26 @@ def sparse_affinities(data):
 
 @pytest.mark.parametrize(("dims", "dof"), [(2, 1), (1, 1), (3, 1), (2, 0.4), (3, 7)])
 def test_the_gradient_matches_finite_differences(prepare, blobs, dims, dof):
-    objective = prepare(blobs(40)[0], method="exact", dims=dims, dof=dof).objective
+    objective = prepare(blobs(40)[0], method="exact", dims=dims, dof=dof)
     points = np.random.default_rng(0).normal(size=(40, dims))
     nudges = 1e-5 * np.eye(40 * dims).reshape(-1, 40, dims)
     slopes = [(objective.kl(points + n) - objective.kl(points - n)) / 2e-5 for n in nudges]
-    np.testing.assert_allclose(
-        objective.forces(points, Step()).gradient().ravel(), slopes, atol=1e-8
-    )
+    np.testing.assert_allclose(objective.forces(points).gradient().ravel(), slopes, atol=1e-8)
 
 
 def test_exact_kl_and_gradient_match_scikit_learn(prepare, digits):
-    objective = prepare(digits[0][:400], method="exact").objective
+    objective = prepare(digits[0][:400], method="exact")
     points = clustered_map(400).astype(float)
-    kl, gradient = _kl_divergence(points.ravel(), squareform(objective.affinities), 1, 400, 2)
+    kl, gradient = _kl_divergence(points.ravel(), squareform(objective.weights), 1, 400, 2)
     assert objective.kl(points) == pytest.approx(kl, rel=1e-8)
-    np.testing.assert_allclose(
-        objective.forces(points, Step()).gradient().ravel(), gradient, atol=1e-12
-    )
+    np.testing.assert_allclose(objective.forces(points).gradient().ravel(), gradient, atol=1e-12)
 
 
 @pytest.mark.parametrize(("scored_rows", "tolerance"), [(10_000, 1e-3), (1_000, 1e-2)])
 def test_fast_kl_is_against_scikit_learns_unthinned_affinities(
     embed, blobs, monkeypatch, scored_rows, tolerance
 ):
-    monkeypatch.setattr(affinity_sample, "MOST_ROWS", scored_rows)
+    monkeypatch.setattr(sample, "MOST_ROWS", scored_rows)
     data = blobs(2000)[0]
     result = embed(data, method="fast")
     affinities = squareform(sparse_affinities(data))
@@ -70,7 +66,7 @@ def test_fast_kl_is_against_scikit_learns_unthinned_affinities(
 def fast_affinities(objective):
     order = objective.order
     affinities = np.zeros((len(order), len(order)))
-    for rows, offsets, columns, weights in objective.tiles:
+    for rows, offsets, columns, weights in objective.weights:
         owners = rows.reshape(-1, TILE).repeat(np.diff(offsets) // TILE, axis=0).ravel()
         real = weights > 0
         affinities[order[owners[real]], order[columns[real]]] = weights[real]
@@ -78,17 +74,17 @@ def fast_affinities(objective):
 
 
 def test_unthinned_fast_affinities_match_scikit_learn(prepare, blobs, monkeypatch):
-    monkeypatch.setattr(graph, "THINNING", 1e-12)
+    monkeypatch.setattr(sparse, "THINNING", 1e-12)
     data = blobs(1000)[0]
-    ours = fast_affinities(prepare(data, method="fast").objective)
+    ours = fast_affinities(prepare(data, method="fast"))
     np.testing.assert_allclose(ours, sparse_affinities(data), rtol=2e-3, atol=1e-9)
 
 
 def test_thinning_halves_the_entries_and_keeps_their_expected_weight(prepare, blobs, monkeypatch):
-    monkeypatch.setattr(graph, "FULLY_THINNED_ROWS", 1)
+    monkeypatch.setattr(sparse, "FULLY_THINNED_ROWS", 1)
     data = blobs(600)[0]
     whole = sparse_affinities(data)
-    draws = [fast_affinities(prepare(data, method="fast", seed=s).objective) for s in range(64)]
+    draws = [fast_affinities(prepare(data, method="fast", seed=s)) for s in range(64)]
     assert np.count_nonzero(draws[0]) < 0.6 * np.count_nonzero(whole)
     np.testing.assert_array_equal(draws[0], draws[0].T)
     assert error(np.mean(draws, axis=0), whole) < error(draws[0], whole) / 6
@@ -97,12 +93,12 @@ def test_thinning_halves_the_entries_and_keeps_their_expected_weight(prepare, bl
 @pytest.mark.parametrize(("dims", "dof"), [(2, 1), (1, 1), (3, 1), (2, 0.4), (1, 30), (3, 0.4)])
 def test_fast_forces_match_exact_ones(prepare, blobs, monkeypatch, dims, dof):
     monkeypatch.setattr(fast, "PRECISE", PRECISE._replace(angle=0, nodes_per_row=0))
-    monkeypatch.setattr(graph, "THINNING", 1e-12)
+    monkeypatch.setattr(sparse, "THINNING", 1e-12)
     # With this perplexity every other row is a neighbour, so both methods have the same P.
     data, points = blobs(301)[0], clustered_map(301, dims)
     options = {"perplexity": 100, "dims": dims, "dof": dof}
-    exact, quick = (prepare(data, method=m, **options).objective for m in ("exact", "fast"))
-    truth, estimate = exact.forces(points, Step()), quick.forces(points[quick.order], Step())
+    exact, quick = (prepare(data, method=m, **options) for m in ("exact", "fast"))
+    truth, estimate = exact.forces(points), quick.forces(points[quick.order])
     assert error(estimate.gradient(), truth.gradient()[quick.order]) < 1e-4
     assert error(estimate.stiffness, truth.stiffness[quick.order]) < 1e-4
     assert estimate.z == pytest.approx(truth.z, rel=1e-5)
@@ -115,7 +111,7 @@ def test_fast_forces_match_exact_ones(prepare, blobs, monkeypatch, dims, dof):
 def test_grid_repulsion_matches_all_pairs(pool, scale, spacing, tolerance):
     points = clustered_map(4000) * np.float32(scale)
     forces = np.empty_like(points)
-    z = Grid(1, pool)(points, Mesh.around(points, spacing), forces)
+    z = FftRepulsion(1, pool)(points, Mesh.around(points, spacing), forces)
     true_forces, true_z = true_repulsion(points.astype(float))
     assert error(forces, true_forces) < tolerance
     assert z == pytest.approx(true_z, rel=5e-3)
@@ -136,7 +132,7 @@ def test_strays_cost_no_accuracy(pool):
 def test_grid_repulsion_follows_the_tails(pool, dof):
     points = clustered_map(4000)
     forces = np.empty_like(points)
-    z = Grid(dof, pool)(points, Mesh.around(points, 0.35 * min(dof, 1) ** 0.5), forces)
+    z = FftRepulsion(dof, pool)(points, Mesh.around(points, 0.35 * min(dof, 1) ** 0.5), forces)
     true_forces, true_z = true_repulsion(points.astype(float), dof)
     assert error(forces, true_forces) < 0.01
     assert z == pytest.approx(true_z, rel=5e-3)
@@ -151,7 +147,7 @@ def test_tree_repulsion_matches_all_pairs(pool, dims, scale, angle, tolerance):
     points = np.pad(clustered_map(4000, dims) * np.float32(scale), [(0, 0), (0, dims - 2)])
     points[:300] = points[0]
     forces = np.empty_like(points)
-    z = TreeRepulsion(4000, 1, pool)(points, angle, forces)
+    z = BarnesHut(4000, 1, pool)(points, angle, forces)
     true_forces, true_z = true_repulsion(points.astype(float))
     assert error(forces, true_forces) < tolerance
     assert z == pytest.approx(true_z, rel=tolerance)
@@ -166,8 +162,8 @@ def test_even_rough_forces_are_true_on_a_sparse_map(pool):
 
 def test_the_kl_of_a_map_too_wide_for_a_grid_is_still_right(prepare, blobs):
     data, points = blobs(3200)[0], 40 * clustered_map(3200)
-    objective = prepare(data).objective
+    objective = prepare(data)
     kl, _ = _kl_divergence(
         points.astype(float).ravel(), squareform(sparse_affinities(data)), 1, 3200, 2
     )
-    assert objective.kl(points[objective.order]) == pytest.approx(kl, rel=2e-3)
+    assert objective.kl(points) == pytest.approx(kl, rel=2e-3)

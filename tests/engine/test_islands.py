@@ -4,7 +4,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist
 
-from tsne_cli.engine.islands import Anchors, dense_islands, sparse_islands
+from tsne_cli.engine.affinities.islands import find_islands
+from tsne_cli.engine.forces.anchors import Anchors
 
 
 @pytest.mark.parametrize("links", [0, 200, 400, 3000])
@@ -17,8 +18,8 @@ def test_islands_are_scipys_connected_components(links):
         (first, part.indptr.astype(np.int64), part.indices.astype(np.uint32))
         for first, part in ((0, graph[:170]), (170, graph[170:]))
     ]
-    np.testing.assert_array_equal(sparse_islands(500, parts), first_rows)
-    np.testing.assert_array_equal(dense_islands((graph + graph.T).toarray() > 0), first_rows)
+    for compiled in (True, False):
+        np.testing.assert_array_equal(find_islands(500, parts, compiled), first_rows)
 
 
 def test_anchors_move_whole_islands_and_neither_shift_nor_swell_the_map():

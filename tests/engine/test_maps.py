@@ -6,10 +6,9 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr
 from sklearn.neighbors import NearestNeighbors
 
-from tsne_cli.engine import descent
-from tsne_cli.engine.quality import distance_correlation
+from tsne_cli.analysis.scores import distance_correlation, scores_of
+from tsne_cli.engine.optimize import step
 from tsne_cli.errors import TsneError
-from tsne_cli.jobs.stages import scores
 
 # One size for each of: exact, fast on the tree, and fast with cells and the grid.
 SIZES = pytest.mark.parametrize("rows", [200, 1000, 8000])
@@ -43,7 +42,7 @@ def test_every_method_optimiser_and_start_parts_the_classes(
 def test_moving_the_points_in_blocks_changes_no_bit(embed, blobs, monkeypatch, optimizer):
     data = blobs(500)[0]
     whole = embed(data, optimizer=optimizer, iterations=100).map
-    monkeypatch.setattr(descent, "MOVED_ROWS", 170)
+    monkeypatch.setattr(step, "MOVED_ROWS", 170)
     np.testing.assert_array_equal(embed(data, optimizer=optimizer, iterations=100).map, whole)
 
 
@@ -142,7 +141,7 @@ def test_a_run_that_diverges_is_an_error(embed, blobs, rows, optimizer):
 def test_a_map_that_evaporates_is_an_error(embed, blobs, method):
     with pytest.raises(TsneError, match="diverged") as error:
         embed(blobs(150)[0], method=method, dof=100, exaggeration=0.1)
-    assert "--exaggeration of 1" in error.value.hint
+    assert "`exaggeration` of 1" in str(error.value)
 
 
 @pytest.mark.parametrize(("rows", "tolerance"), [(300, 1e-3), (8000, 0.01)])
@@ -150,7 +149,7 @@ def test_scores_match_their_definitions(embed, blobs, rows, tolerance):
     data = blobs(rows)[0]
     result = embed(data)
     correlation = spearmanr(pdist(data[:2000]), pdist(result.map[:2000])).statistic
-    assert scores(result.space, result.outcome)["neighbors_kept"] == pytest.approx(
+    assert scores_of(result.outcome, result.space, 1)["neighbors_kept"] == pytest.approx(
         kept(data, result.map), abs=tolerance
     )
     assert distance_correlation(result.space, result.map) == pytest.approx(

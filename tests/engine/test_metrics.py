@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from tsne_cli.engine.projection import prepare
+from tsne_cli.engine.prepare import prepare_space
 
 METRICS = pytest.mark.parametrize("metric", ["cosine", "correlation", "manhattan"])
 SCIPY_NAMES = {"manhattan": "cityblock"}
@@ -17,7 +17,7 @@ def distances_in(space):
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 def test_distances_match_scipy(pool, blobs, metric, store):
     data = np.maximum(blobs(150, width=70)[0], 0)
-    space = prepare(store(data), metric, 0, pool).space
+    space = prepare_space(store(data), metric, 0, pool)[0]
     truth = cdist(data, data, SCIPY_NAMES.get(metric, metric))
     np.testing.assert_allclose(distances_in(space), truth, rtol=1e-4, atol=1e-6)
 
@@ -28,7 +28,7 @@ def test_the_search_finds_the_metrics_own_neighbours(pool, blobs, metric):
     data = blobs(12_000, classes=30)[0] * rng.uniform(0.2, 5, (12_000, 1)) + rng.normal(
         size=(12_000, 1)
     )
-    space = prepare(data, metric, 0, pool).space
+    space = prepare_space(data, metric, 0, pool)[0]
     search = space.search(30)
     block = search.blocks[len(search.blocks) // 2]
     found, rows = search.neighbors(block), search.order[block]
@@ -72,7 +72,7 @@ def test_rows_without_a_direction_are_alike_and_1_from_the_rest(
 ):
     data = blobs(50)[0]
     data[:3] = aimless
-    distances = distances_in(prepare(store(data), metric, 0, pool).space)
+    distances = distances_in(prepare_space(store(data), metric, 0, pool)[0])
     np.testing.assert_allclose(distances[:3, :3], 0, atol=1e-6)
     np.testing.assert_allclose(distances[:3, 3:], 1, rtol=1e-5)
 
@@ -90,7 +90,7 @@ def test_automatic_pca_keeps_the_metrics_neighbours(pool, metric):
     rng = np.random.default_rng(0)
     data = rng.normal(size=(600, 20)) @ rng.normal(size=(20, 300)) + 3
     data *= 10 ** rng.uniform(-2, 2, (600, 1)) if metric != "manhattan" else 1
-    prepared = prepare(data, metric, None, pool)
-    assert prepared.components == (0 if metric == "manhattan" else 50)
+    space, projection = prepare_space(data, metric, None, pool)
+    assert projection.components == (0 if metric == "manhattan" else 50)
     truth = cdist(data, data, SCIPY_NAMES.get(metric, metric))
-    np.testing.assert_allclose(distances_in(prepared.space), truth, rtol=1e-2, atol=1e-4)
+    np.testing.assert_allclose(distances_in(space), truth, rtol=1e-2, atol=1e-4)

@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 from sklearn.neighbors import KDTree, NearestNeighbors
 
-from tsne_cli.engine import neighbors
-from tsne_cli.engine.conditioning import condition
-from tsne_cli.engine.nearest import Neighbors
-from tsne_cli.engine.neighbors import CellSearch, exact_neighbors
+from tsne_cli.engine.neighbors import search as cell_search
+from tsne_cli.engine.neighbors.knn import Neighbors
+from tsne_cli.engine.neighbors.search import CellSearch, exact_neighbors
+from tsne_cli.engine.preprocess.centering import center_and_scale
+from tsne_cli.mentions import spelled
 
 
 def search_all(data, k, pool):
     """The search, the rows in its order, and what it finds for them."""
-    matrix = condition(data, pool).matrix
+    matrix = center_and_scale(data, pool).matrix
     search = CellSearch(matrix, k, pool)
     found = Neighbors.stack(pool.map(search.neighbors, search.blocks))
     return search, matrix[search.order].astype(float), found
@@ -34,7 +35,7 @@ def test_a_small_input_is_searched_exactly(pool, blobs, rows, k):
 
 @pytest.mark.parametrize("width", [3, 12, 40])
 def test_the_budget_follows_the_data(pool, monkeypatch, width):
-    monkeypatch.setattr(neighbors, "FEWEST_CANDIDATES", 100)
+    monkeypatch.setattr(cell_search, "FEWEST_CANDIDATES", 100)
     search, matrix, found = search_all(
         np.random.default_rng(0).normal(size=(20_000, width)), 90, pool
     )
@@ -44,10 +45,10 @@ def test_the_budget_follows_the_data(pool, monkeypatch, width):
 
 
 def test_a_search_that_reaches_its_limit_says_so(prepare, monkeypatch):
-    monkeypatch.setattr(neighbors, "FEWEST_CANDIDATES", 100)
-    monkeypatch.setattr(neighbors, "MOST_CANDIDATES", 1000)
-    [warning] = prepare(np.random.default_rng(0).normal(size=(8000, 40))).objective.warnings
-    assert "--pca" in warning
+    monkeypatch.setattr(cell_search, "FEWEST_CANDIDATES", 100)
+    monkeypatch.setattr(cell_search, "MOST_CANDIDATES", 1000)
+    [warning] = prepare(np.random.default_rng(0).normal(size=(8000, 40))).warnings
+    assert "`pca`" in spelled(warning)
 
 
 @pytest.mark.parametrize(("rows", "islands"), [(1000, 3), (12_000, 3), (12_000, 300)])
@@ -68,7 +69,7 @@ def test_a_repeated_row_is_not_its_own_neighbour(pool):
 
 
 def test_exact_neighbours_span_every_stretch(pool, blobs):
-    matrix = condition(blobs(30_000)[0], pool).matrix
+    matrix = center_and_scale(blobs(30_000)[0], pool).matrix
     rows = np.arange(0, 30_000, 211, dtype=np.uint32)
     truth = KDTree(matrix).query(matrix[rows], 11)[0][:, 1:] ** 2
     np.testing.assert_allclose(exact_neighbors(matrix, rows, 10, pool).distances, truth, rtol=1e-3)

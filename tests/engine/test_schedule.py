@@ -1,7 +1,7 @@
 import pytest
 
+from tsne_cli.engine.optimize.schedule import schedule
 from tsne_cli.engine.plan import make_plan
-from tsne_cli.engine.schedule import schedule
 from tsne_cli.settings import Tsne
 
 

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics import silhouette_score
 from sklearn.neighbors import NearestNeighbors
 
-from tsne_cli.engine.likeness import turned_to_match
-from tsne_cli.jobs.stages import scores
+from tsne_cli.analysis.agreement import turned_to_match
+from tsne_cli.analysis.scores import scores_of
 
 METHODS = pytest.mark.parametrize("method", ["exact", "fast"])
 
@@ -33,7 +33,7 @@ def test_each_dimension_lowers_the_loss(embed, digits):
 def test_fast_maps_are_as_good_as_exact_ones(embed, prepare, digits, options):
     data = digits[0][:500]
     exact, fast = (embed(data, method=method, **options) for method in ("exact", "fast"))
-    assert prepare(data, method="exact", **options).objective.kl(fast.map) < 1.1 * exact.kl
+    assert prepare(data, method="exact", **options).kl(fast.map) < 1.1 * exact.kl
 
 
 def test_repeated_rows_and_few_columns_fit_in_space(embed):
@@ -55,7 +55,7 @@ def test_kobak_and_berens_synthetic_case(embed, draw):
         [each[labels == label].mean(axis=0) for label in range(15)] for each in (data, result.map)
     )
     a, b = (NearestNeighbors(n_neighbors=4).fit(each).kneighbors()[1] for each in means)
-    quality = scores(result.space, result.outcome)
+    quality = scores_of(result.outcome, result.space, 1)
     assert quality["neighbors_kept"] >= 0.10
     assert (a[:, :, None] == b[:, None]).any(axis=2).mean() >= 0.78
     assert quality["distance_correlation"] >= 0.70
@@ -64,10 +64,10 @@ def test_kobak_and_berens_synthetic_case(embed, draw):
 @METHODS
 def test_several_perplexities_average_their_affinities(prepare, blobs, method):
     data, points = blobs(301)[0], np.random.default_rng(0).normal(size=(301, 2)).astype(np.float32)
-    fine, coarse = (prepare(data, method="exact", perplexity=p).objective for p in (5, 100))
-    fine.affinities = (fine.affinities + coarse.affinities) / 2
-    both = prepare(data, method=method, perplexity=(5, 100)).objective
-    assert both.kl(points[both.order]) == pytest.approx(fine.kl(points), rel=1e-3)
+    fine, coarse = (prepare(data, method="exact", perplexity=p) for p in (5, 100))
+    fine.weights[:] = (fine.weights + coarse.weights) / 2
+    both = prepare(data, method=method, perplexity=(5, 100))
+    assert both.kl(points) == pytest.approx(fine.kl(points), rel=1e-3)
 
 
 @METHODS

@@ -13,19 +13,19 @@ from tsne_cli.plots.figure import draw_sheet, figure_of
 from tsne_cli.plots.palette import COLORS, GREY, coloring_of
 from tsne_cli.plots.panels import sheet_of
 from tsne_cli.plots.scene import Scene
-from tsne_cli.settings import Look
+from tsne_cli.settings import PictureSize
 
 POINTS = (np.random.default_rng(0).normal(size=(120, 2)) * [10, 1]).astype(np.float32)
 
 
 def drawn(points, labels=None, name="kind", title="", format="png", **more):
     colors = {} if labels is None else {name: np.asarray(labels)}
-    return draw_sheet(sheet_of(Scene(points, title, colors, **more)), format, Look())
+    return draw_sheet(sheet_of(Scene(points, title, colors, **more)), format, PictureSize())
 
 
 def axes_of(points, labels, **more):
     return figure_of(
-        sheet_of(Scene(points, "", {"kind": np.asarray(labels)}, **more)), Look()
+        sheet_of(Scene(points, "", {"kind": np.asarray(labels)}, **more)), PictureSize()
     ).axes[0]
 
 

@@ -28,12 +28,7 @@ def embed(source: str, **options: Any) -> None:
     INPUT is a data file, or - for standard input. The embedding and the picture are written beside
     it, as NAME.tsne.csv and NAME.tsne.png. From a pipe, the embedding goes to standard output.
     """
-    settings = settings_from(options)
-    with running_job(settings.running) as terminal:
+    with running_job(settings := settings_from(options)) as terminal:
         from tsne_cli.jobs import embed as job
 
-        report = job.embed(source, settings, terminal.progress)
-        if console := terminal.finish(report.warnings):
-            from tsne_cli.cli.summary import print_summary
-
-            print_summary(console, report)
+        terminal.sum_up(*job.embed(source, settings, terminal.progress))

@@ -1,6 +1,6 @@
 """The scores in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tsne_cli.text import counted
@@ -9,7 +9,7 @@ from tsne_cli.text import counted
 DOUBTFUL_SUM = 0.72
 
 
-def explain(quality: dict[str, Any]) -> Iterator[str]:
+def scores_in_words(quality: Mapping[str, Any]) -> Iterator[str]:
     kept, correlation = quality.get("neighbors_kept"), quality.get("distance_correlation")
     if kept is not None:
         share = (

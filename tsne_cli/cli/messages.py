@@ -2,14 +2,14 @@
 
 import click
 
-from tsne_cli.text import printable
+from tsne_cli.cli.flags import for_terminal
 
 
 def print_error(message: str, hint: str | None) -> None:
-    click.echo(f"Error: {printable(message)}", err=True)
+    click.echo(f"Error: {for_terminal(message)}", err=True)
     if hint:
-        click.echo(printable(hint), err=True)
+        click.echo(for_terminal(hint), err=True)
 
 
 def print_warning(message: str) -> None:
-    click.echo(f"Warning: {printable(message)}", err=True)
+    click.echo(f"Warning: {for_terminal(message)}", err=True)

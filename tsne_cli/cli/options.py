@@ -1,13 +1,13 @@
 """The options of a job: one for each field of `Settings`, in the same groups."""
 
-from dataclasses import replace
 from typing import Any
 
 import click
 
 from tsne_cli import settings
-from tsne_cli.cli.values import TINY, Name, Number, Several, Start
-from tsne_cli.settings import Settings
+from tsne_cli.cli.flags import as_flag
+from tsne_cli.cli.values import Allowed
+from tsne_cli.settings import ALLOWED, Settings
 
 HEADINGS = {
     "batching": "Files",
@@ -24,119 +24,90 @@ SHARED = {group: vars(defaults) for group, defaults in vars(Settings()).items()}
 DEFAULTS = SHARED | {
     "batching": vars(settings.Batching()),
     "sweeping": vars(settings.Sweeping()),
-    "drawing": vars(settings.Drawing()) | vars(settings.Look()),
+    "drawing": vars(settings.Drawing()) | vars(settings.PictureSize()),
 }
 GROUP_OF = {name: group for group, defaults in DEFAULTS.items() for name in defaults}
 FILE = click.Path(readable=False, allow_dash=True)
-PERPLEXITY = Several(Number(float, 1), "+", "P[+P...]")
-LEARNING_RATE = Number(float, TINY, auto=True)
 
 
-def option(
-    flags: str,
-    help: str,
-    takes: str | click.ParamType[Any] | None = None,
-    name: str | None = None,
-    **more: Any,
+def flag(
+    flags: str, help: str, takes: Any = None, name: str | None = None, **more: Any
 ) -> click.Option:
-    """A flag, or an option that takes a typed value or text. The settings hold its default."""
+    """`takes` is `FILE`, or a word for the value. The settings hold the default and the range."""
     name = name or flags.split()[-1].split("/")[0][2:].replace("-", "_")
     default = DEFAULTS[GROUP_OF[name]][name]
-    if takes is None:
-        more["is_flag"] = True
-    elif isinstance(takes, str):
-        more["metavar"] = takes
+    if name in ALLOWED:
+        more |= {
+            "type": Allowed(ALLOWED[name], takes),
+            "show_default": default not in (None, (), (None,)),
+        }
+    elif takes is FILE:
+        more |= {"type": FILE, "metavar": "FILE"}
     else:
-        more |= {"type": takes, "show_default": default not in (None, (), (None,))}
-    if takes is FILE:
-        more["metavar"] = "FILE"
+        more |= {"metavar": takes} if takes else {"is_flag": True}
     return click.Option([*flags.split(), name], help=help, default=default, **more)
 
 
 OPTIONS = (
-    option("--label", "The column to colour by. Found if not given.", "COL"),
-    option("--no-label", "Colour by nothing."),
-    option("--labels", "A file of labels, or a table of metadata.", FILE),
-    option("--id", "The column that names the rows.", "COL"),
-    option("--columns", "The features: names, numbers, ranges and globs.", "LIST"),
-    option("--exclude", "Columns that are no features.", "LIST"),
-    option("--where", "Only rows with this value. May be repeated.", "COL=VALUE", multiple=True),
-    option("--sample", "Only this many random rows.", Number(int, 1)),
-    option("--delimiter", "What separates the cells. Found if not given.", "CHAR"),
-    option("--decimal", "The decimal mark. Found if not given.", "CHAR"),
-    option("--encoding", "Of text that is not UTF-8, such as cp1252.", "NAME"),
-    option("--header/--no-header", "Whether the first row names the columns."),
-    option("--skip-lines", "Lines to ignore at the top.", Number(int, 0)),
-    option("--transpose/--no-transpose", "Whether to swap rows and columns."),
-    option("--key", "The sheet, array or matrix within the file.", "NAME"),
-    option("--missing", "What to do with missing values.", Name(settings.Missing)),
-    option("--na-values", "More values that mean missing, such as -999.", "LIST"),
-    option("--normalize", "How to scale the features.", Name(settings.Normalization, auto=True)),
-    option("--cofactor", "What arcsinh divides by.", Number(float, TINY)),
-    option("--compensate/--no-compensate", "Whether to apply an FCS file's spillover matrix."),
-    option(
+    flag("--label", "The column to colour by. Found if not given.", "COL"),
+    flag("--no-label", "Colour by nothing."),
+    flag("--labels", "A file of labels, or a table of metadata.", FILE),
+    flag("--id", "The column that names the rows.", "COL"),
+    flag("--columns", "The features: names, numbers, ranges and globs.", "LIST"),
+    flag("--exclude", "Columns that are no features.", "LIST"),
+    flag("--where", "Only rows with this value. May be repeated.", "COL=VALUE", multiple=True),
+    flag("--sample", "Only this many random rows."),
+    flag("--delimiter", "What separates the cells. Found if not given.", "CHAR"),
+    flag("--decimal", "The decimal mark. Found if not given.", "CHAR"),
+    flag("--encoding", "Of text that is not UTF-8, such as cp1252.", "NAME"),
+    flag("--header/--no-header", "Whether the first row names the columns."),
+    flag("--skip-lines", "Lines to ignore at the top."),
+    flag("--transpose/--no-transpose", "Whether to swap rows and columns."),
+    flag("--key", "The sheet, array or matrix within the file.", "NAME"),
+    flag("--missing", "What to do with missing values."),
+    flag("--na-values", "More values that mean missing, such as -999.", "LIST"),
+    flag("--compensate/--no-compensate", "Whether to apply an FCS file's spillover matrix."),
+    flag("--normalize", "How to scale the features."),
+    flag("--cofactor", "What arcsinh divides by."),
+    flag(
         "--pca",
         "Components to keep; 0 is off. auto narrows wide data as far as keeps its neighbours.",
-        Number(int, 0, auto=True),
     ),
-    option(
+    flag(
         "-p --perplexity",
         f"Roughly, neighbours per row. {settings.DEFAULT_PERPLEXITY:g} if the rows allow it. "
         "30+500 is one map at two scales.",
-        PERPLEXITY,
+        "P[+P...]",
     ),
-    option(
-        "--learning-rate",
-        "The step size in every phase, in scikit-learn's units.",
-        LEARNING_RATE,
-    ),
-    option("-n --iterations", "The total of steps.", Number(int, 1, auto=True)),
-    option(
-        "--early-exaggeration",
-        "How much stronger attraction is at first: 12, or 1 with adam.",
-        Number(float, 1, 1e15),
-    ),
-    option(
+    flag("--learning-rate", "The step size in every phase, in scikit-learn's units."),
+    flag("-n --iterations", "The total of steps."),
+    flag("--early-exaggeration", "How much stronger attraction is at first: 12, or 1 with adam."),
+    flag(
         "--exaggeration",
         "The same for the later steps. About 4 tightens the clusters of a large map.",
-        Number(float, 0.1, 1e15),
     ),
-    option("--dof", "Below 1, heavier tails part finer clusters.", Number(float, 0.1, 100)),
-    option("--dims", "The map's dimensions: 1, 2 or 3.", Number(int, 1, 3)),
-    option(
-        "--metric",
-        "How rows are compared. precomputed reads a distance matrix.",
-        Name(settings.Metric, auto=True),
-    ),
-    option(
-        "--sigma",
-        "One bandwidth for all rows, in place of a perplexity. Exact method only.",
-        Number(float, TINY),
-    ),
-    option("--init", "Where the points start. FILE is any map of the same rows.", Start()),
-    option(
-        "--method",
-        "exact uses all pairs of rows. auto takes the quicker.",
-        Name(settings.Method, auto=True),
-    ),
-    option("--optimizer", "How the points move.", Name(settings.OptimizerName)),
-    option("--seed", "The same seed gives the same map.", Number(int, 0)),
-    option("--threads", "All cores if not given. The map is the same.", Number(int, 1, 1024)),
-    option(
-        "--scheduler", "Run the jobs on this Dask cluster. Needs the extra `cluster`.", "ADDRESS"
-    ),
-    option("--dry-run", "Show what would be done, and stop."),
-    option("-q --quiet", "Print only warnings and errors."),
-    option("--debug", "Show the traceback of an error."),
-    option("-o --output", "The embedding; - is standard output. The suffix sets the format.", FILE),
-    option("--format", "The format, where no suffix gives it.", Name(settings.Format)),
-    option("--plot", "The picture: PNG, SVG, PDF or HTML.", FILE),
-    option("--no-plot", "Draw no picture."),
-    option("--compare", "Draw the first two raw columns and PCA beside the map."),
-    option("--animate", "A GIF of the optimisation.", FILE),
-    option("--fidelity", "Add each row's share of neighbours kept, as a column and a panel."),
-    option("--save-model", "An NPZ file with which `tsne transform` places new rows.", FILE),
-    option("--report", "JSON with the settings, quality scores and timings.", FILE),
+    flag("--dof", "Below 1, heavier tails part finer clusters."),
+    flag("--dims", "The map's dimensions: 1, 2 or 3."),
+    flag("--metric", "How rows are compared. precomputed reads a distance matrix."),
+    flag("--sigma", "One bandwidth for all rows, in place of a perplexity. Exact method only."),
+    flag("--init", "Where the points start. FILE is any map of the same rows.", "FILE"),
+    flag("--method", "exact uses all pairs of rows. auto takes the quicker."),
+    flag("--optimizer", "How the points move."),
+    flag("--seed", "The same seed gives the same map."),
+    flag("--threads", "All cores if not given. The map is the same."),
+    flag("--scheduler", "Run the jobs on this Dask cluster. Needs the extra `cluster`.", "ADDRESS"),
+    flag("--dry-run", "Show what would be done, and stop."),
+    flag("-q --quiet", "Print only warnings and errors."),
+    flag("--debug", "Show the traceback of an error."),
+    flag("-o --output", "The embedding; - is standard output. The suffix sets the format.", FILE),
+    flag("--format", "The format, where no suffix gives it."),
+    flag("--plot", "The picture: PNG, SVG, PDF or HTML.", FILE),
+    flag("--no-plot", "Draw no picture."),
+    flag("--compare", "Draw the first two raw columns and PCA beside the map."),
+    flag("--animate", "A GIF of the optimisation.", FILE),
+    flag("--fidelity", "Add each row's share of neighbours kept, as a column and a panel."),
+    flag("--save-model", "An NPZ file with which `tsne transform` places new rows.", FILE),
+    flag("--report", "JSON with the settings, quality scores and timings.", FILE),
 )
 
 
@@ -151,12 +122,7 @@ def all_but(names: str) -> list[click.Parameter]:
 
 
 def settings_from(values: dict[str, Any]) -> Settings:
-    def chosen(defaults: Any) -> Any:
-        return replace(
-            defaults, **{name: values[name] for name in vars(defaults) if name in values}
-        )
-
-    return Settings(*map(chosen, vars(Settings()).values()))
+    return Settings().updated(**values, spelling=as_flag)
 
 
 class GroupedCommand(click.Command):

@@ -4,10 +4,9 @@ from typing import Any
 
 import click
 
-from tsne_cli.cli.options import FILE, GroupedCommand, named, option, settings_from
+from tsne_cli.cli.options import FILE, GroupedCommand, flag, named, settings_from
 from tsne_cli.cli.running import running_job
-from tsne_cli.cli.values import Number, Size
-from tsne_cli.settings import Drawing, Look
+from tsne_cli.settings import Drawing, PictureSize, updated
 
 EPILOG = """\b
 Examples:
@@ -16,17 +15,17 @@ Examples:
   tsne plot iris.tsne.csv -o iris.html
 """
 OPTIONS = [
-    option(
+    flag(
         "--color",
         "The columns to colour by, a panel for each. The label if not given.",
         "LIST",
         multiple=True,
     ),
-    option("--data", "The map's data, to colour by its columns. Reading options are for it.", FILE),
-    option("--title", "The title. The file's name if not given.", "TEXT"),
-    option("--size", "The picture's width, or its width and height, in inches.", Size()),
-    option("--dpi", "Pixels to the inch.", Number(int, 20, 2400)),
-    option("-o --output", "The picture: PNG, SVG, PDF or HTML. NAME.tsne.png if not given.", FILE),
+    flag("--data", "The map's data, to colour by its columns. Reading options are for it.", FILE),
+    flag("--title", "The title. The file's name if not given.", "TEXT"),
+    flag("--size", "The picture's width, or its width and height, in inches.", "W[xH]"),
+    flag("--dpi", "Pixels to the inch."),
+    flag("-o --output", "The picture: PNG, SVG, PDF or HTML. NAME.tsne.png if not given.", FILE),
     *named("no_label delimiter decimal encoding header skip_lines transpose key na_values"),
     *named("quiet debug"),
 ]
@@ -34,25 +33,16 @@ OPTIONS = [
 
 @click.command(cls=GroupedCommand, params=OPTIONS, epilog=EPILOG)
 @click.argument("source", metavar="EMBEDDING", type=FILE)
-def plot(
-    source: str,
-    color: tuple[str, ...],
-    data: str | None,
-    title: str | None,
-    size: tuple[float, float | None] | None,
-    dpi: int,
-    **options: Any,
-) -> None:
+def plot(source: str, **options: Any) -> None:
     """Draw a map again, without computing it again.
 
     EMBEDDING is an output of tsne or of any other tool. An HTML page works offline, with zoom,
     hover, search and a lasso; it needs the extra `html`.
     """
-    settings = settings_from(options)
-    with running_job(settings.running) as terminal:
+    with running_job(settings := settings_from(options)) as terminal:
         from tsne_cli.jobs import plot as job
 
-        drawing = Drawing(color, data, title, Look(size, dpi))
+        drawing = updated(Drawing(picture_size=updated(PictureSize(), options)), options)
         drawn = job.plot(source, drawing, settings, terminal.progress)
         if console := terminal.finish(drawn.warnings):
             from tsne_cli.cli.summary import output_lines, print_sections

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING
 
 from tsne_cli.cli.messages import print_warning
 from tsne_cli.errors import explained
-from tsne_cli.jobs.progress import Overview, Progress
-from tsne_cli.settings import Running
+from tsne_cli.progress import Overview, Progress
+from tsne_cli.settings import Settings
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from tsne_cli.api.report import Report
+    from tsne_cli.plots.scene import Scene
 
 
 class Terminal:
@@ -22,7 +25,7 @@ class Terminal:
         self.console: Console | None = None
         self.progress, self.overview = Progress(), Overview()
         if not quiet:
-            from tsne_cli.cli.display import displays_on, open_console
+            from tsne_cli.progress.display import displays_on, open_console
 
             self.console = open_console()
             self.progress, self.overview = displays_on(self.console)
@@ -34,6 +37,12 @@ class Terminal:
         self._warnings += warnings
         return self.console
 
+    def sum_up(self, report: "Report", scene: "Scene | None") -> None:
+        if console := self.finish(report.warnings):
+            from tsne_cli.cli.summary import print_summary
+
+            print_summary(console, report, scene)
+
     def clear(self) -> None:
         self.progress.clear()
         self.overview.clear()
@@ -44,11 +53,12 @@ class Terminal:
 
 
 @contextmanager
-def running_job(running: Running) -> Iterator[Terminal]:
+def running_job(settings: Settings) -> Iterator[Terminal]:
     """Whatever goes wrong leaves as a `TsneError`, after its traceback under `--debug`."""
+    running = settings.running
     terminal = Terminal(running.quiet)
     try:
-        from tsne_cli.engine.pool import usable_cores
+        from tsne_cli.engine.native.threads import usable_cores
 
         # pyarrow sizes its own pool by this, and would otherwise take every core of the host.
         os.environ["OMP_NUM_THREADS"] = str(running.threads or usable_cores())

@@ -25,11 +25,10 @@ def score(source: str, embedding: str, **options: Any) -> None:
     EMBEDDING is a map of the rows of INPUT, matched by id where both have one and otherwise by
     position. Prepare INPUT as it was for the map. The scores go to standard output.
     """
-    settings = settings_from(options)
-    with running_job(settings.running) as terminal:
-        from tsne_cli.cli.display import open_console
+    with running_job(settings := settings_from(options)) as terminal:
         from tsne_cli.cli.summary import print_input, print_scores
         from tsne_cli.jobs import score as job
+        from tsne_cli.progress.display import open_console
 
         report = job.score(source, embedding, settings, terminal.progress)
         if console := terminal.finish(report.warnings):

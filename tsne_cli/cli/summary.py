@@ -7,9 +7,11 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from tsne_cli.cli.meanings import explain, verdict_on
-from tsne_cli.jobs.output import Output
-from tsne_cli.jobs.report import Report
+from tsne_cli.api.report import Report
+from tsne_cli.cli.flags import for_terminal
+from tsne_cli.cli.meanings import scores_in_words, verdict_on
+from tsne_cli.data.write.output import Output
+from tsne_cli.plots.scene import Scene
 from tsne_cli.settings import STANDARD_STREAM
 from tsne_cli.text import counted, printable
 
@@ -19,23 +21,23 @@ MOST_CLASS_LINES = 50
 LONGEST_NAME = 40
 
 
-def print_summary(console: Console, report: Report) -> None:
+def print_summary(console: Console, report: Report, scene: Scene | None) -> None:
     dry_run = report.settings.running.dry_run
     ending = (
         "no map, as this is a dry run" if dry_run else f"in {sum(report.timings.values()):.1f} s"
     )
     sections = _input_sections(report) | {
         "t-SNE": _parameters(report),
-        "Quality": explain(report.quality),
+        "Quality": scores_in_words(report.quality),
         "Notes": report.notes,
         "Wrote": [*output_lines(report.outputs), ending],
     }
     print_sections(console, sections)
     is_able = console.color_system and console.encoding.startswith("utf") and console.width >= 30
-    if report.scene and is_able:
+    if scene and is_able:
         from tsne_cli.cli.preview import preview
 
-        console.print(*preview(report.scene, HEADING_WIDTH, console.width), sep="\n", no_wrap=True)
+        console.print(*preview(scene, HEADING_WIDTH, console.width), sep="\n", no_wrap=True)
 
 
 def print_input(console: Console, report: Report) -> None:
@@ -43,7 +45,7 @@ def print_input(console: Console, report: Report) -> None:
 
 
 def print_scores(console: Console, report: Report) -> None:
-    print_sections(console, {"Quality": explain(report.quality)})
+    print_sections(console, {"Quality": scores_in_words(report.quality)})
     if classes := report.quality.get("classes"):
         meaning = "the share of each class's nearest neighbours that are of that class"
         print_sections(console, {"Classes": [meaning]})
@@ -65,7 +67,7 @@ def print_scores(console: Console, report: Report) -> None:
 def print_sections(console: Console, sections: Mapping[str, Iterable[str]]) -> None:
     room = max(console.width - HEADING_WIDTH, 20)
     for heading, lines in sections.items():
-        pieces = [piece for line in lines for piece in Text(printable(line)).wrap(console, room)]
+        pieces = [piece for line in lines for piece in Text(for_terminal(line)).wrap(console, room)]
         for number, piece in enumerate(pieces):
             shown = "" if number else heading
             console.print(Text.assemble((shown.ljust(HEADING_WIDTH), "bold cyan"), piece))
@@ -97,7 +99,11 @@ def _cell(value: object, key: str) -> str:
     if isinstance(value, float):
         return f"{value:.{1 if key == 'seconds' else 3}f}"
     return (
-        "" if value is None else f"{value:,}" if isinstance(value, int) else printable(str(value))
+        ""
+        if value is None
+        else f"{value:,}"
+        if isinstance(value, int)
+        else for_terminal(str(value))
     )
 
 
@@ -112,19 +118,19 @@ def _input_sections(report: Report) -> dict[str, Iterable[str]]:
 
 
 def _input(report: Report) -> Iterator[str]:
-    dataset = report.dataset
-    source = "standard input" if report.source == STANDARD_STREAM else report.source
-    sizes = [counted(dataset.rows, "row"), counted(report.preparation.features, "feature")]
-    if dataset.classes is not None:
-        sizes.append(counted(dataset.classes, "class", "classes"))
-    yield f"{source} ({dataset.description}): {', '.join(sizes)}"
+    metadata = report.metadata
+    source = "standard input" if metadata.source == STANDARD_STREAM else metadata.source
+    sizes = [counted(metadata.rows, "row"), counted(report.features, "feature")]
+    if metadata.classes is not None:
+        sizes.append(counted(metadata.classes, "class", "classes"))
+    yield f"{source} ({metadata.description}): {', '.join(sizes)}"
 
 
 def _columns(report: Report) -> Iterator[str]:
     """Columns alike in role and reason share a line. A dry run shows every line."""
     groups: dict[tuple[str, str], list[list[str]]] = {}
     flags: dict[tuple[str, str], str] = {}
-    for key, run in groupby(report.dataset.roles, lambda column: (column.role, column.reason)):
+    for key, run in groupby(report.metadata.roles, lambda column: (column.role, column.reason)):
         columns = list(run)
         groups.setdefault(key, []).append([column.name for column in columns])
         flags.setdefault(key, columns[0].flag)
@@ -150,21 +156,19 @@ def _names(runs: list[list[str]]) -> str:
 
 
 def _preparation(report: Report) -> Iterator[str]:
-    done = report.preparation
-    yield f"--normalize {done.normalize} ({done.reason})"
-    if done.components:
-        kept = done.variance_kept
-        reason = done.reason if kept is None else f"keeps {kept:.1%} of the variance"
-        yield f"--pca {done.components} ({reason})"
+    normalizer, projection = report.normalizer, report.projection
+    yield f"--normalize {normalizer.method} ({normalizer.reason})"
+    if projection.components:
+        kept = projection.variance_kept
+        reason = normalizer.reason if kept is None else f"keeps {kept:.1%} of the variance"
+        yield f"--pca {projection.components} ({reason})"
 
 
 def _parameters(report: Report) -> Iterator[str]:
     if (plan := report.plan) is None:
         return
-    scales, metric = (
-        "+".join(f"{each:.4g}" for each in plan.perplexities),
-        report.preparation.metric,
-    )
+    scales = "+".join(f"{each:.4g}" for each in plan.perplexities)
+    metric = report.projection.metric
     parts = [
         f"{plan.method} method",
         f"{metric} metric" * (metric not in ("euclidean", "precomputed")),

@@ -4,18 +4,9 @@ from typing import Any
 
 import click
 
-from tsne_cli.cli.options import (
-    FILE,
-    LEARNING_RATE,
-    PERPLEXITY,
-    GroupedCommand,
-    all_but,
-    option,
-    settings_from,
-)
+from tsne_cli.cli.options import FILE, GroupedCommand, all_but, flag, settings_from
 from tsne_cli.cli.running import running_job
-from tsne_cli.cli.values import Number, Several
-from tsne_cli.settings import Sweeping
+from tsne_cli.settings import Sweeping, updated
 
 EPILOG = """\b
 Examples:
@@ -24,48 +15,36 @@ Examples:
   tsne sweep cells.csv -p 30,30+500 --learning-rate auto,200
 """
 OPTIONS = [
-    option(
+    flag(
         "-p --perplexity",
         "One map for each. A range that suits the rows if not given.",
-        Several(PERPLEXITY, ",", "LIST"),
+        "LIST",
         name="perplexities",
     ),
-    option(
-        "--learning-rate",
-        "One map for each, of numbers and auto.",
-        Several(LEARNING_RATE, ",", "LIST"),
-        name="learning_rates",
+    flag(
+        "--learning-rate", "One map for each, of numbers and auto.", "LIST", name="learning_rates"
     ),
-    option("--seeds", "How many seeds. Those after the first start at random.", Number(int, 1)),
-    option("-o --output", "The folder. NAME.tsne.sweep beside the input if not given.", FILE),
-    option("--plot", "The contact sheet: PNG, SVG or PDF.", FILE),
+    flag("--seeds", "How many seeds. Those after the first start at random."),
+    flag("-o --output", "The folder. NAME.tsne.sweep beside the input if not given.", FILE),
+    flag("--plot", "The contact sheet: PNG, SVG or PDF.", FILE),
     *all_but("perplexity learning_rate output plot compare animate save_model"),
 ]
 
 
 @click.command(cls=GroupedCommand, params=OPTIONS, epilog=EPILOG)
 @click.argument("source", metavar="INPUT", type=FILE)
-def sweep(
-    source: str,
-    perplexities: tuple[tuple[float, ...], ...],
-    learning_rates: tuple[float | None, ...],
-    seeds: int,
-    **options: Any,
-) -> int:
+def sweep(source: str, **options: Any) -> int:
     """Map one input under several settings, on one contact sheet.
 
     Every combination of the perplexities, learning rates and seeds is written. What stays the same
     across them is in the data; what changes is t-SNE's doing.
     """
-    settings = settings_from(options)
-    with running_job(settings.running) as terminal:
+    with running_job(settings := settings_from(options)) as terminal:
         from tsne_cli.cli.tables import print_sweep, status_after
         from tsne_cli.jobs.sweep import job
 
-        scales, rates = tuple(dict.fromkeys(perplexities)), tuple(dict.fromkeys(learning_rates))
-        swept = job.sweep(
-            source, settings, Sweeping(scales, rates, seeds), terminal.progress, terminal.overview
-        )
-        if console := terminal.finish(swept.tally.warnings):
+        sweeping = updated(Sweeping(), options)
+        swept = job.sweep(source, settings, sweeping, terminal.progress, terminal.overview)
+        if console := terminal.finish(swept.job_table.warnings):
             print_sweep(console, swept)
-        return status_after(swept.tally, shown=console is not None)
+        return status_after(swept.job_table, shown=console is not None)

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from tsne_cli.cli.messages import print_error
 from tsne_cli.cli.summary import output_lines, print_input, print_sections, print_table
-from tsne_cli.jobs.tally import Tally
+from tsne_cli.jobs.outputs.job_table import JobTable
 
 if TYPE_CHECKING:
     from tsne_cli.jobs.sweep.job import Swept
@@ -21,14 +21,16 @@ SCORE_HEADINGS = {
 }
 
 
-def print_batch(console: Console, tally: Tally, dry_run: bool) -> None:
+def print_batch(console: Console, job_table: JobTable, dry_run: bool) -> None:
     rest = {"embedding": "embedding"} if dry_run else {"rows": "rows"} | SCORE_HEADINGS
-    _print_lines(console, tally, {"file": "file", "status": "status"} | rest)
-    counts = Counter(line["status"] for line in tally.lines)
+    _print_lines(console, job_table, {"file": "file", "status": "status"} | rest)
+    counts = Counter(line["status"] for line in job_table.lines)
     sections = {
         "Files": [", ".join(f"{count:,} {status}" for status, count in counts.items())],
-        "Notes": tally.notes,
-        "Wrote": ["no map, as this is a dry run"] if dry_run else list(output_lines(tally.outputs)),
+        "Notes": job_table.notes,
+        "Wrote": ["no map, as this is a dry run"]
+        if dry_run
+        else list(output_lines(job_table.outputs)),
     }
     print_sections(console, sections)
 
@@ -38,34 +40,37 @@ def print_sweep(console: Console, swept: "Swept") -> None:
     dry_run = swept.report.settings.running.dry_run
     setting = {"perplexity": "perplexity", "learning_rate": "rate", "seed": "seed", "init": "start"}
     _print_lines(
-        console, swept.tally, setting | ({"embedding": "map"} if dry_run else SCORE_HEADINGS)
+        console, swept.job_table, setting | ({"embedding": "map"} if dry_run else SCORE_HEADINGS)
     )
-    is_mixed = len({line["perplexity"] for line in swept.tally.lines}) > 1 and not dry_run
-    written = [*swept.tally.outputs.values()]
+    is_mixed = len({line["perplexity"] for line in swept.job_table.lines}) > 1 and not dry_run
+    written = [*swept.job_table.outputs.values()]
     sections = {
         "Seeds": _agreement_lines(swept.agreements),
         "Notes": ["KL cannot be compared across perplexities, so nothing is ranked by it"]
         * is_mixed,
         "Wrote": ["no map, as this is a dry run"]
         if dry_run
-        else [f"each map in {written[0].path.parent.name}/", *output_lines(swept.tally.outputs)],
+        else [
+            f"each map in {written[0].path.parent.name}/",
+            *output_lines(swept.job_table.outputs),
+        ],
     }
     print_sections(console, sections)
 
 
-def status_after(tally: Tally, shown: bool) -> int:
+def status_after(job_table: JobTable, shown: bool) -> int:
     """The exit status. Errors that no table has shown are printed first."""
-    for error in () if shown else tally.errors():
+    for error in () if shown else job_table.errors():
         print_error(error, None)
-    if tally.error:
-        print_error(tally.error.message, tally.error.hint)
-    return int(bool(tally.errors() or tally.error))
+    if job_table.error:
+        print_error(job_table.error.message, job_table.error.hint)
+    return int(bool(job_table.errors() or job_table.error))
 
 
-def _print_lines(console: Console, tally: Tally, headings: dict[str, str]) -> None:
+def _print_lines(console: Console, job_table: JobTable, headings: dict[str, str]) -> None:
     """Errors follow the table, where they have the whole width."""
-    print_table(console, headings, tally.lines)
-    print_sections(console, {"Failed": tally.errors()})
+    print_table(console, headings, job_table.lines)
+    print_sections(console, {"Failed": job_table.errors()})
 
 
 def _agreement_lines(agreements: list[dict[str, Any]]) -> Iterator[str]:

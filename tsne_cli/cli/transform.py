@@ -6,6 +6,7 @@ import click
 
 from tsne_cli.cli.options import FILE, GroupedCommand, named, settings_from
 from tsne_cli.cli.running import running_job
+from tsne_cli.settings import PLACING_KEYWORDS
 
 EPILOG = """\b
 Examples:
@@ -13,10 +14,7 @@ Examples:
   tsne transform m.npz new.csv
   cat new.csv | tsne transform m.npz - > placed.csv
 """
-OPTIONS = named(
-    "label no_label labels id exclude where sample reading threads dry_run quiet debug "
-    "output format plot no_plot report"
-)
+OPTIONS = named(" ".join(PLACING_KEYWORDS) + " dry_run debug output format plot no_plot report")
 
 
 @click.command(cls=GroupedCommand, params=OPTIONS, epilog=EPILOG)
@@ -28,12 +26,7 @@ def transform(model: str, source: str, **options: Any) -> None:
     MODEL comes from `tsne embed --save-model`. INPUT needs the same feature columns, in any order.
     The output gains nearest_label, and novelty, which is above 1 for a row unlike any on the map.
     """
-    settings = settings_from(options)
-    with running_job(settings.running) as terminal:
+    with running_job(settings := settings_from(options)) as terminal:
         from tsne_cli.jobs import transform as job
 
-        report = job.transform(model, source, settings, terminal.progress)
-        if console := terminal.finish(report.warnings):
-            from tsne_cli.cli.summary import print_summary
-
-            print_summary(console, report)
+        terminal.sum_up(*job.transform(model, source, settings, terminal.progress))

@@ -1,100 +1,30 @@
-"""The kinds of value that options take. `auto` becomes `None`."""
+"""Click's types for the values that `settings.ALLOWED` describes."""
 
-import re
-from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
-from tsne_cli.settings import NAMED_STARTS
-
-AUTO = "auto"
-TINY, LARGEST = 1e-300, 1e300
-MOST_INCHES = 100
+from tsne_cli.values import AUTO, Choice, NameOrFile, Number, Several
 
 
-class Number(click.ParamType[Any]):
-    def __init__(
-        self, kind: type[int | float], least: float, most: float = LARGEST, auto: bool = False
-    ) -> None:
-        self._kind, self._least, self._most, self._auto = kind, least, most, auto
-        self.name = "N" if kind is int else "X"
+class Allowed(click.ParamType[Any]):
+    def __init__(self, kind: Number | Choice | Several | NameOrFile, metavar: str | None) -> None:
+        self._kind, self._names = kind, getattr(kind, "names", ())
+        if isinstance(kind, Number):
+            metavar = f"{AUTO}|" * kind.auto + ("N" if kind.kind is int else "X")
+        self.name = "|".join(filter(None, [*self._names, metavar]))
 
     def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
-        return f"{AUTO}|{self.name}" if self._auto else self.name
+        return self.name
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if self._auto and str(value).lower() == AUTO:
-            return None
         try:
-            number = self._kind(value)
-        except ValueError:
-            self.fail(f"{value!r} is not a {'whole ' * (self._kind is int)}number.", param, ctx)
-        if not self._least <= number <= self._most:
-            wanted = "positive" if self._least == TINY else f"{self._least:g} or more"
-            self.fail(
-                f"{value} is {'too large' if number > self._most else 'not ' + wanted}.", param, ctx
-            )
-        return number
+            return self._kind(value)
+        except ValueError as error:
+            self.fail(f"{error}.", param, ctx)
 
-
-class Several(click.ParamType[Any]):
-    """Values of one kind, joined by a mark, as a tuple."""
-
-    def __init__(self, kind: click.ParamType[Any], mark: str, name: str) -> None:
-        self._kind, self.name = kind, name
-        # The plus of 1e+3 joins nothing.
-        self._mark = re.compile(f"(?<![eE]){re.escape(mark)}")
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if isinstance(value, tuple):
-            return value
-        return tuple(
-            self._kind.convert(part.strip(), param, ctx) for part in self._mark.split(value)
-        )
-
-
-class Size(click.ParamType[Any]):
-    name = "W[xH]"
-
-    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
-        return self.name
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        parts = re.split(r"[xX×,]", value, maxsplit=1)
-        inches = [Number(float, TINY).convert(part, param, ctx) for part in parts]
-        if max(inches) > MOST_INCHES:
-            self.fail(
-                f"{value} is in inches, up to {MOST_INCHES}. Set pixels with --dpi.", param, ctx
-            )
-        return (*inches, None)[:2]
-
-
-class Start(click.ParamType[Any]):
-    """A named start in any letter case, or a file."""
-
-    name = "|".join([*NAMED_STARTS, "FILE"])
-
-    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
-        return self.name
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if value.lower() in NAMED_STARTS:
-            return value.lower()
-        if not Path(value).exists():
-            self.fail(f"{value!r} is not {' or '.join(NAMED_STARTS)}, nor a file.", param, ctx)
-        return value
-
-
-class Name(click.Choice[str]):
-    """One of the names in a `Literal`, in any letter case."""
-
-    def __init__(self, names: Any, auto: bool = False) -> None:
-        super().__init__([AUTO] * auto + list(get_args(names)), case_sensitive=False)
-
-    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
-        return "|".join(self.choices)
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        name = super().convert(value, param, ctx)
-        return None if name == AUTO else name
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        return [CompletionItem(name) for name in self._names if name.startswith(incomplete.lower())]

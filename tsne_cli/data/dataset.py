@@ -1,13 +1,15 @@
 """What loading hands on: the features to embed, and everything that travels beside them."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsne_cli.data.table import Column, Kind, Original, column_of, scattered
-from tsne_cli.matrices import AnyMatrix, Array
+from tsne_cli.arrays import Array
+from tsne_cli.data.table import Column, Kind, Original, scattered
+from tsne_cli.matrices import AnyMatrix
 from tsne_cli.settings import Metric
 
 Role = Literal["feature", "label", "id", "carried", "ignored"]
@@ -24,47 +26,62 @@ class ColumnRole:
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
-    """One input, ready to normalise. `features` has a row for each true entry of `placed`."""
+class Features:
+    """The numbers to embed, with a row for each input row that gets a place."""
 
-    features: AnyMatrix
-    feature_names: list[str]
-    placed: NDArray[np.bool_]
+    matrix: AnyMatrix
+    names: list[str]
     metric: Metric
-    input_rows: int
     kind: Kind | None = None
+    unnamed_width: int = 0
+    """For a file with no header, how many columns it has."""
+    has_own_axes: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Metadata:
+    """Everything about the rows but their features, with an entry for each line of the output."""
+
+    source: str
+    placed: NDArray[np.bool_]
+    input_rows: int
+    format: str = ""
+    description: str = ""
+    title: str = ""
+    """The file's name. A stream or an object has none."""
     label: str | None = None
-    labels: NDArray[np.str_] | None = None
-    classes: int | None = None
+    labels: Array | None = None
+    """Each row's class, as text. An empty one is no label."""
     ids: list[str] = field(default_factory=list)
     roles: list[ColumnRole] = field(default_factory=list)
     carried: list[Column] = field(default_factory=list)
     chosen: NDArray[np.intp] | None = None
-    """The input rows that --where and --sample left, from 0."""
+    """The input rows that `where` and `sample` left, from 0."""
     origins: list[Column] = field(default_factory=list)
     """For several files in one, each row's `file` and its `row` there."""
     groups: Column | None = None
     """For several files in one, what to compare them by: the file, or its condition."""
-    unnamed_width: int = 0
-    """For a file with no header, how many columns it has."""
     original: Original | None = None
-    description: str = ""
+    index: Any = None
     notes: list[str] = field(default_factory=list)
 
     @property
     def rows(self) -> int:
-        """The lines of the output, whether placed or not."""
         return len(self.placed)
 
+    @cached_property
+    def classes(self) -> int | None:
+        return None if self.labels is None else len(set(self.labels.tolist()) - {""})
+
     @property
-    def numbering(self) -> list[Column]:
-        """The columns that say where each row came from, if its place in the output does not."""
-        return self.origins if self.chosen is None else [Column("row", numbers=self.chosen + 1)]
+    def id_columns(self) -> list[Column]:
+        return [column for column in self.carried if column.name in self.ids]
 
     def on_every_line(self, values: Array) -> Array:
         """Values of the placed rows, with NaN or no text for the others."""
         return scattered(values, self.placed, self.rows)
 
-    def columns_of(self, findings: dict[str, Array]) -> list[Column]:
-        """Values of the placed rows, by name, as columns of the output."""
-        return [column_of(name, self.on_every_line(own)) for name, own in findings.items()]
+
+class Dataset(NamedTuple):
+    features: Features
+    metadata: Metadata

@@ -1,16 +1,20 @@
 """The one shape that every reader gives: named columns over a block of numbers."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import BinaryIO, Literal
+from typing import IO, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tsne_cli.arrays import Array
 from tsne_cli.errors import TsneError
-from tsne_cli.matrices import AnyMatrix, Array, dense
-from tsne_cli.memory import require_memory
+from tsne_cli.matrices import AnyMatrix, dense
+from tsne_cli.memory import SMALLER_HINT, require_memory
+from tsne_cli.mentions import option
 from tsne_cli.settings import Format
+from tsne_cli.text import LONGEST_QUOTE, quoted
 
 Kind = Literal["counts", "flow", "mass", "embedding", "pixels"]
 """What a file says that its numbers are, where it says so."""
@@ -23,7 +27,6 @@ FEWEST_GENES = 100
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 2_000_000
 BYTES_PER_COLUMN = 500
-SMALLER_HINT = "Use a smaller file, or a machine with more memory."
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -35,7 +38,7 @@ class Column:
     numbers: Array | None = None
     text: Array | None = None
     vectors: Array | None = None
-    """A list of numbers for each row, until `shapes.unpack_vectors` makes columns of them."""
+    """A list of numbers for each row, until `unpack_vectors` makes columns of them."""
     slot: int | None = None
     """Its place in `Table.block`, if it has one."""
     unreadable: tuple[int, ...] = ()
@@ -43,6 +46,8 @@ class Column:
     named: bool = True
     zero_padded: bool = False
     aliases: tuple[str, ...] = ()
+    typed: Any = None
+    """The cells in Arrow or NumPy, where the input gave them a type that an output can keep."""
 
     @property
     def is_numeric(self) -> bool:
@@ -62,29 +67,27 @@ class Column:
     def take(self, rows: NDArray[np.integer] | slice) -> "Column":
         """The same column, with these rows only and apart from any block."""
         numbers, text = (None if part is None else part[rows] for part in (self.numbers, self.text))
-        return replace(self, numbers=numbers, text=text, slot=None, unreadable=())
+        typed = None if self.typed is None else _take_typed(self.typed, rows)
+        return replace(self, numbers=numbers, text=text, typed=typed, slot=None, unreadable=())
 
     def pick(self, rows: NDArray[np.integer]) -> "Column":
         """As `take`, with an empty cell for each row of -1."""
-        column, absent = self.take(rows), rows < 0
+        column, absent = self.take(np.maximum(rows, 0)), rows < 0
         if not absent.any():
             return column
-        text = text_array(column.as_text().tolist())
-        text[absent] = ""
+        text = np.where(absent, "", column.as_text())
         numbers = None if column.numbers is None else np.where(absent, np.nan, column.numbers)
-        return replace(column, numbers=numbers, text=text)
+        return replace(column, numbers=numbers, text=text, typed=None)
 
     def as_text(self) -> Array:
         return numbers_as_text(self.cells) if self.text is None else self.text
 
 
-@dataclass(frozen=True)
-class Original:
+class Original(NamedTuple):
     """An input that can be written again with the map added."""
 
     format: Format
-    copy: Callable[[BinaryIO, NDArray[np.float32], NDArray[np.intp] | None, Sequence[Column]], None]
-    """Takes the output, the coordinates, the rows that they belong to if not all, and findings."""
+    open: Callable[[], IO[bytes]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,12 +95,13 @@ class Table:
     """What a file holds, before any column has a role."""
 
     name: str
-    description: str
+    format: str
     rows: int
     columns: list[Column]
     block: "AnyMatrix | None" = None
     """Numeric columns side by side, so that they can become the features without a copy."""
     kind: Kind | None = None
+    details: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
     retype: Callable[[Sequence[int]], list[Array]] | None = None
     """Reads slots of the block again, as they were typed."""
@@ -106,8 +110,17 @@ class Table:
     """Reads the cells again with rows and columns swapped, so that a row can be the label."""
     has_distances: bool = False
     """Whether the `matrix` columns were found to be a square of distances."""
+    is_compensated: bool = False
+    has_own_axes: bool = False
+    """Whether the features are stored components, which mean something else in any other file."""
     decimal: str = "."
     original: Original | None = None
+    index: Any = None
+    """That of a pandas DataFrame, for the table of results to share."""
+
+    @property
+    def description(self) -> str:
+        return ", ".join([self.format, *self.details])
 
     @property
     def has_header(self) -> bool:
@@ -134,6 +147,27 @@ class Table:
             for column in columns
         ]
 
+    def check_readable(
+        self, columns: Sequence[Column], chosen: NDArray[np.intp] | None = None
+    ) -> None:
+        """Stop at the first cell of a numeric column that is neither a number nor missing."""
+        for column in (column for column in columns if column.unreadable):
+            rows = (
+                column.unreadable if chosen is None else np.intersect1d(column.unreadable, chosen)
+            )
+            if len(rows):
+                cell = self.detach([column])[0].as_text()[rows[0]].strip()
+                others = f" (the first of {len(rows):,} such cells)" * (len(rows) > 1)
+                remedy = option("na_values", cell[:LONGEST_QUOTE])
+                if re.fullmatch(r"-?\d*[.,]\d+", cell):
+                    remedy = option("decimal", "," if "," in cell else ".")
+                elif rows[0] == 0 and not column.named:
+                    remedy = option("header", True)
+                raise TsneError(
+                    f"{self.place(int(rows[0]), column)}: {quoted(cell)} is not a number{others}",
+                    f"Fix the cell, or add {remedy} or {option('exclude', column.name)}.",
+                )
+
     def numbers(self, column: Column) -> Array:
         if column.numbers is not None:
             return column.numbers
@@ -153,6 +187,16 @@ class Table:
         return as_floats(np.stack([self.numbers(column) for column in columns]).T)
 
 
+def _take_typed(typed: Any, rows: NDArray[np.integer] | slice) -> Any:
+    if isinstance(rows, slice) or isinstance(typed, np.ndarray):
+        return typed[rows]
+    import pyarrow as pa
+
+    # From a buffer, since `pa.array` imports pandas.
+    places = pa.py_buffer(rows.astype(np.int64))
+    return typed.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, places]))
+
+
 def check_shape(name: str, rows: int, columns: int, needed: float | None = None) -> None:
     """Refuse a shape past the limits or the memory, before anything is allocated for it."""
     if rows > MAX_ROWS or columns > MAX_COLUMNS:
@@ -167,19 +211,19 @@ def check_shape(name: str, rows: int, columns: int, needed: float | None = None)
 
 def matrix_table(
     name: str,
-    description: str,
+    format: str,
     matrix: AnyMatrix,
     *,
     feature_names: Sequence[str] | None = None,
     beside: Sequence[Column] = (),
-    kind: Kind | None = None,
+    **more: Any,
 ) -> Table:
     """A table whose features are a whole matrix, followed by the columns `beside` it."""
     rows, width = matrix.shape
     names = unique_names([""] * width if feature_names is None else feature_names)
     named = feature_names is not None
     features = [Column(name, "matrix", slot=slot, named=named) for slot, name in enumerate(names)]
-    return Table(name, description, rows, [*features, *beside], matrix, kind)
+    return Table(name, format, rows, [*features, *beside], matrix, **more)
 
 
 def unique_names(names: Iterable[str]) -> list[str]:
@@ -204,14 +248,12 @@ def as_floats(values: Array) -> Array:
 
 
 def column_of(name: str, values: Array) -> Column:
-    if values.dtype.kind in "UO":
-        return Column(name, text=values.astype(object))
-    return Column(name, numbers=values)
+    return Column(name, text=values) if values.dtype == object else Column(name, numbers=values)
 
 
 def scattered(values: Array, rows: Array | slice, count: int) -> Array:
     """The values at these of `count` rows, with NaN or no text at the others."""
-    blank = "" if values.dtype.kind in "UO" else np.nan
+    blank = "" if values.dtype == object else np.nan
     whole = np.full((count, *values.shape[1:]), blank, values.dtype)
     whole[rows] = values
     return whole
@@ -226,4 +268,4 @@ def numbers_as_text(numbers: Array) -> Array:
     """The shortest text for each number: whole ones without a point, missing ones empty."""
     distinct, codes = np.unique(numbers, return_inverse=True)
     words = ["" if word == "nan" else word.removesuffix(".0") for word in map(str, distinct)]
-    return np.array(words, dtype=str)[codes]
+    return text_array(words)[codes]

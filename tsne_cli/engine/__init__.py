@@ -1,1 +1,1 @@
-"""t-SNE itself: arrays in, arrays out."""
+"""t-SNE itself: arrays in, arrays out. Start reading at `fit.py`."""

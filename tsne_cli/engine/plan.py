@@ -5,12 +5,25 @@ from dataclasses import dataclass
 
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.memory import require_memory
+from tsne_cli.mentions import option
 from tsne_cli.settings import DEFAULT_PERPLEXITY, Method, OptimizerName, Tsne
 
+# A Gaussian has next to no weight left past this many neighbours for each unit of perplexity.
+NEIGHBORS_PER_PERPLEXITY = 3
+# The fewest that allow a perplexity of 1.
 FEWEST_ROWS = 4
+# Up to here, all pairs take less time than loading the kernels does.
 MOST_ROWS_FOR_EXACT = 250
-EARLY_EXAGGERATION = {"momentum": 12.0, "adam": 1.0}
-FEWEST_STEPS, MOST_STEPS, ADAM_STEPS = 150, 750, 1000
+# 12 is the field's usual. Adam follows the textbook, which has none, and takes 1,000 steps.
+EARLY_EXAGGERATION, ADAM_STEPS = {"momentum": 12.0, "adam": 1.0}, 1000
+# A small map's steps cost little, so it gets openTSNE's 750. The power joins that, at 1,000 rows,
+# to the 150 that match openTSNE's quality at 70,000.
+MOST_STEPS, SMALL_ROWS, STEP_POWER, FEWEST_STEPS = 750, 1000, 0.38, 150
+# Gradients shrink as 1 / rows, so the rate grows with them (Belkina and others, 2019). This is
+# three times openTSNE's, which the optimiser's cap on each point's step makes safe.
+RATE_PER_ROW = 0.8
+# The textbook's rate suits its 150 rows. A map's width grows with the root of its rows.
+ADAM_RATE, ADAM_ROWS = 0.1, 150
 EXACT_BYTES_PER_PAIR = 16
 FAST_BYTES_PER_NEIGHBOR = 12
 
@@ -36,24 +49,31 @@ class Plan:
 
     @property
     def neighbors(self) -> int:
-        return min(max(round(3 * max(self.perplexities, default=0)), 1), self.rows - 1)
+        wanted = round(NEIGHBORS_PER_PERPLEXITY * max(self.perplexities, default=0))
+        return min(max(wanted, 1), self.rows - 1)
 
 
 def check_options(options: Tsne) -> None:
     """Refuse what no data could make work."""
     if options.sigma is not None and options.method == "fast":
-        raise UsageError("--sigma works with --method exact only", "Drop one of the two.")
+        raise UsageError(
+            f"{option('sigma')} works with {option('method', 'exact')} only", "Drop one of the two."
+        )
     if options.sigma is not None and options.perplexity:
-        raise UsageError("--sigma and --perplexity both set the bandwidth", "Drop one of the two.")
+        raise UsageError(
+            f"{option('sigma')} and {option('perplexity')} both set the bandwidth",
+            "Drop one of the two.",
+        )
 
 
-def make_plan(options: Tsne, rows: int, largest: float | None = None) -> Plan:
-    """`largest` allows a typed perplexity above the usual limit."""
-    if rows < FEWEST_ROWS:
+def make_plan(options: Tsne, rows: int, lenient: bool = False) -> Plan:
+    """`lenient` has scikit-learn's limits: two rows, and any perplexity below the row count."""
+    if rows < FEWEST_ROWS and not lenient:
         raise TsneError(f"Too few rows: t-SNE needs at least {FEWEST_ROWS}, and there are {rows}")
     exact_is_best = options.sigma is not None or rows <= MOST_ROWS_FOR_EXACT
     adam = options.optimizer == "adam"
-    perplexities = () if options.sigma else _perplexities(options.perplexity, rows, largest)
+    adam_rate = ADAM_RATE * math.sqrt(max(rows / ADAM_ROWS, 1))
+    perplexities = () if options.sigma else _perplexities(options.perplexity, rows, lenient)
     notes = []
     if perplexities and not options.perplexity and perplexities[0] < DEFAULT_PERPLEXITY:
         notes.append(
@@ -67,13 +87,13 @@ def make_plan(options: Tsne, rows: int, largest: float | None = None) -> Plan:
         sigma=options.sigma,
         optimizer=options.optimizer,
         iterations=options.iterations or _iterations(options, rows),
-        learning_rate=options.learning_rate or (_adam_rate(rows) if adam else 0.8 * rows),
+        learning_rate=options.learning_rate or (adam_rate if adam else RATE_PER_ROW * rows),
         rate_follows_exaggeration=options.learning_rate is None and not adam,
         early_exaggeration=options.early_exaggeration or early,
         exaggeration=options.exaggeration,
         dof=options.dof,
         dims=options.dims,
-        init=options.init,
+        init=str(options.init),
         seed=options.seed,
         notes=notes,
     )
@@ -82,15 +102,15 @@ def make_plan(options: Tsne, rows: int, largest: float | None = None) -> Plan:
 
 
 def largest_perplexity(rows: int) -> float:
-    return (rows - 1) / 3
+    return max((rows - 1) / NEIGHBORS_PER_PERPLEXITY, 1)
 
 
-def _perplexities(typed: tuple[float, ...], rows: int, largest: float | None) -> tuple[float, ...]:
-    largest = largest or largest_perplexity(rows)
+def _perplexities(typed: tuple[float, ...], rows: int, lenient: bool) -> tuple[float, ...]:
+    largest = math.nextafter(rows, 0) if lenient else largest_perplexity(rows)
     if typed and max(typed) > largest:
         raise TsneError(
             f"A perplexity of {max(typed):g} is too large for {rows:,} rows",
-            f"The largest that fits is --perplexity {math.floor(largest * 100) / 100:.10g}.",
+            f"The largest that fits is {option('perplexity', math.floor(largest * 100) / 100)}.",
         )
     return typed or (min(DEFAULT_PERPLEXITY, largest_perplexity(rows)),)
 
@@ -100,20 +120,21 @@ def _iterations(options: Tsne, rows: int) -> int:
         return ADAM_STEPS
     if options.init == "random":
         return MOST_STEPS  # With fewer, the pieces of a cluster have no time to find each other.
-    # A small map's steps cost little, so it gets enough of them to converge in full.
-    return int(min(max(round(MOST_STEPS * (1000 / rows) ** 0.38, -1), FEWEST_STEPS), MOST_STEPS))
-
-
-def _adam_rate(rows: int) -> float:
-    """A map's width grows with the root of its rows, and Adam's steps must cover it."""
-    return 0.1 * math.sqrt(max(rows / 150, 1))
+    steps = round(MOST_STEPS * (SMALL_ROWS / rows) ** STEP_POWER, -1)
+    return int(min(max(steps, FEWEST_STEPS), MOST_STEPS))
 
 
 def _check_memory(plan: Plan) -> None:
-    job = f"--method {plan.method} on {plan.rows:,} rows"
+    job = f"{option('method', plan.method)} on {plan.rows:,} rows"
     if plan.method == "exact":
-        hint = "Use --method fast" + (", without --sigma." if plan.sigma else ".")
+        hint = f"Use {option('method', 'fast')}" + (
+            f", without {option('sigma')}." if plan.sigma else "."
+        )
         require_memory(EXACT_BYTES_PER_PAIR * plan.rows**2, job, hint)
     else:
         needed = FAST_BYTES_PER_NEIGHBOR * plan.rows * plan.neighbors
-        require_memory(needed, job, "Use a lower --perplexity, or fewer rows with --sample.")
+        require_memory(
+            needed,
+            job,
+            f"Use a lower {option('perplexity')}, or fewer rows with {option('sample')}.",
+        )

@@ -4,16 +4,17 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tsne_cli import data
-from tsne_cli.errors import UsageError
-from tsne_cli.jobs import pictures
-from tsne_cli.jobs.destinations import Plot, check_outputs, check_standard_input, picture_name
-from tsne_cli.jobs.output import Output, is_stream
-from tsne_cli.jobs.progress import Progress
+from tsne_cli.api.scenes import check_panels, names_to_show
+from tsne_cli.data.combine.annotations import annotate
+from tsne_cli.data.combine.maps import read_map
+from tsne_cli.data.load import input_files
+from tsne_cli.data.read.filenames import output_stem
+from tsne_cli.data.write.output import Output, is_stream
+from tsne_cli.jobs.outputs import pictures
+from tsne_cli.jobs.outputs.destinations import Plot, check_outputs, picture_name
 from tsne_cli.plots.scene import MAP_AXES, Scene
+from tsne_cli.progress import Progress
 from tsne_cli.settings import STANDARD_STREAM, Drawing, Settings
-
-MOST_PANELS = 36
 
 
 @dataclass(frozen=True)
@@ -24,24 +25,16 @@ class Drawn:
 
 
 def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) -> Drawn:
-    """The reading options are for `--data` if there is one, and otherwise for the map."""
-    check_standard_input(source, drawing.data)
-    destination = Plot.at(Output(settings.writing.output or _default_name(source), "-o"))
-    inputs: list[str | Path] = [
-        source,
-        *(data.input_files(drawing.data, settings) if drawing.data else []),
-    ]
-    check_outputs({destination.output: destination.format}, inputs)
+    """The reading options are for `data` if there is one, and otherwise for the map."""
+    destination = Plot.at(Output(settings.writing.output or _default_name(source)))
+    inputs = input_files(drawing.data or source, settings, source if drawing.data else None)
+    check_outputs({destination.output: destination.format}, [source, *inputs])
     if destination.format != "html":
         pictures.import_meanwhile()
     with progress.stage("read"):
-        map = data.read_map(source, None if drawing.data else settings.reading)
-        found = data.annotate(map, drawing.color, drawing.data, settings)
-    if len(found.colors) > MOST_PANELS:
-        raise UsageError(
-            f"--color names {len(found.colors):,} columns, and the limit is {MOST_PANELS} panels",
-            "Name fewer at a time.",
-        )
+        map = read_map(source, None if drawing.data else settings.reading)
+        found = annotate(map, drawing.color, drawing.data, settings)
+    check_panels(len(found.colors))
     placed = map.placed
     is_ours = all(re.fullmatch(r"(X_)?tsne_\d|column_\d", axis) for axis in map.axes)
     name = "" if is_stream(source) else Path(source).name
@@ -49,18 +42,17 @@ def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) 
         map.coordinates[placed],
         name if drawing.title is None else drawing.title,
         {column: values[placed] for column, values in found.colors.items()},
-        names=pictures.names_to_show(found.ids, placed, is_plain=not found.colors),
+        names=names_to_show(found.ids, placed, is_plain=not found.colors),
         axes=MAP_AXES if is_ours else tuple(map.axes),
     )
     with progress.stage("plot"):
-        columns = (
-            pictures.page_columns(found.columns(), placed) if destination.format == "html" else []
+        warnings = pictures.draw_scene(
+            scene, found.columns, placed, destination, progress, drawing.picture_size
         )
-        warnings = pictures.draw_scene(scene, columns, destination, drawing.look, progress)
     return Drawn(destination.output, found.notes, warnings)
 
 
 def _default_name(source: str) -> str:
     if is_stream(source):
         return STANDARD_STREAM
-    return picture_name(Path(source).with_name(data.output_stem(source) + ".csv"))
+    return picture_name(Path(source).with_name(output_stem(source) + ".csv"))

@@ -1,88 +1,88 @@
 """`tsne score`: how faithful a map is, whichever tool made it."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tsne_cli import data
-from tsne_cli.engine import trust
-from tsne_cli.engine.arrays import Array, Matrix
-from tsne_cli.engine.methods import build_objective
+from tsne_cli.analysis.scores import scores_of
+from tsne_cli.analysis.trust import class_agreement, trustworthiness
+from tsne_cli.api.pipeline import check_settings, prepare
+from tsne_cli.api.report import Report
+from tsne_cli.arrays import Array, Matrix, classes_of
+from tsne_cli.data.columns.labels import shown_as
+from tsne_cli.data.combine.maps import coordinates_for, read_map
+from tsne_cli.data.dataset import Dataset, Metadata
+from tsne_cli.data.load import input_files, load_dataset
+from tsne_cli.engine.fit import Fit, find_affinities
+from tsne_cli.engine.native.threads import open_pool
+from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.plan import make_plan
-from tsne_cli.engine.pool import open_pool
-from tsne_cli.engine.spaces import Space
 from tsne_cli.errors import TsneError
-from tsne_cli.jobs import stages
-from tsne_cli.jobs.destinations import check_outputs, check_standard_input, optional_output
-from tsne_cli.jobs.embed import check_settings
-from tsne_cli.jobs.progress import Progress
-from tsne_cli.jobs.report import Report
-from tsne_cli.plots.palette import classes_of, natural
+from tsne_cli.jobs.outputs.deliver import write_report
+from tsne_cli.jobs.outputs.destinations import check_outputs, optional_output
+from tsne_cli.progress import Progress
 from tsne_cli.settings import Settings
-from tsne_cli.text import counted
+from tsne_cli.text import counted, natural
 
 # A t-SNE map is tens to hundreds of units wide. Far from that, its KL says nothing.
 NARROWEST, WIDEST = 1e-3, 1e4
 
 
 def score(source: str, map_path: str, settings: Settings, progress: Progress) -> Report:
-    check_standard_input(map_path, source, settings.columns.labels)
     check_settings(settings)
-    output = optional_output(settings.writing.report, "--report")
-    check_outputs({output: "json"}, [source, Path(map_path), *data.input_files(source, settings)])
+    output = optional_output(settings.writing.report, "report")
+    check_outputs({output: "json"}, [source, *input_files(source, settings, map_path)])
     with open_pool(settings.running.threads) as pool:
         with progress.stage("read"):
             dataset, points = _read(source, map_path, settings)
         plan = make_plan(replace(settings.tsne, dims=points.shape[1]), len(points))
-        ready = stages.make_ready(dataset, source, settings, plan, pool, progress)
-        report, space = ready.report, ready.prepared.space
-        del ready, dataset
+        report, _, space, *_ = prepare(dataset, settings, pool, progress, plan, keep_features=False)
+        del dataset
         with progress.stage("affinities", plan.rows):
-            objective = build_objective(space, plan, progress.advance)
+            p = find_affinities(space, plan, progress)[0]
         with progress.stage("score"):
             points -= np.median(points, axis=0)
             width = float(np.ptp(points, axis=0).max())
             has_kl = NARROWEST < width < WIDEST
             embedding = (points if has_kl else points * (100 / width)).astype(np.float32)
-            report.quality = stages.scores(space, stages.Result(embedding, objective, []))
-            if not has_kl:
-                report.quality["kl"] = None
-                report.notes.append(f"no KL, as the map is {width:.3g} wide and so not t-SNE's")
-            report.quality["trustworthiness"] = trust.trustworthiness(space, embedding)
-            if (labels := report.dataset.labels) is not None:
-                shown = data.shown_as(report.dataset.label or "", labels[report.dataset.placed])
-                report.quality |= _agreement(space, embedding, shown)
-        report.warnings += objective.warnings
-    report.write(output, progress)
-    return report
+            quality = scores_of(Fit(embedding, p.unthinned, None, []), space, plan.dof)
+            quality["trustworthiness"] = trustworthiness(space, embedding)
+            quality |= _agreement(space, embedding, report.metadata)
+    if not has_kl:
+        note = f"no KL, as the map is {width:.3g} wide and so not t-SNE's"
+        report, quality["kl"] = replace(report, notes=[*report.notes, note]), None
+    return write_report(replace(report, quality=quality, warnings=p.warnings), output, progress)
 
 
-def _read(source: str, map_path: str, settings: Settings) -> tuple[data.Dataset, Array]:
+def _read(source: str, map_path: str, settings: Settings) -> tuple[Dataset, Array]:
     """The rows that the map holds, and their points."""
-    map = data.read_map(map_path)
-    dataset = data.load(source, settings)
-    points, how = data.coordinates_for(dataset, map, source)
-    dataset.notes.append(f"matched the map's {', '.join(map.axes)} to the rows {how}")
+    map = read_map(map_path)
+    features, metadata = load_dataset(source, settings)
+    points, how = coordinates_for(metadata, map)
+    metadata.notes.append(f"matched the map's {', '.join(map.axes)} to the rows {how}")
     is_mapped: Array = np.isfinite(points.sum(axis=1))
     if not is_mapped.all():
-        dataset.notes.append(f"left out {counted(int((~is_mapped).sum()), 'row')} not on the map")
-        features, placed = dataset.features[is_mapped], dataset.placed.copy()
+        metadata.notes.append(f"left out {counted(int((~is_mapped).sum()), 'row')} not on the map")
+        matrix, placed = features.matrix[is_mapped], metadata.placed.copy()
         placed[placed] = is_mapped
-        features = features[:, is_mapped] if dataset.metric == "precomputed" else features
-        dataset, points = replace(dataset, features=features, placed=placed), points[is_mapped]
+        matrix = matrix[:, is_mapped] if features.metric == "precomputed" else matrix
+        features, metadata = replace(features, matrix=matrix), replace(metadata, placed=placed)
+        points = points[is_mapped]
     if len(points) and not np.ptp(points, axis=0).any():
         raise TsneError(f"{map_path} puts every row at one point, so there is nothing to score")
-    return dataset, points
+    return Dataset(features, metadata), points
 
 
-def _agreement(space: Space, embedding: Matrix, labels: Array) -> dict[str, Any]:
+def _agreement(space: Space, embedding: Matrix, metadata: Metadata) -> dict[str, Any]:
+    if metadata.labels is None:
+        return {}
+    labels = shown_as(metadata.label or "", metadata.labels[metadata.placed])
     if labels.dtype.kind == "f":
         return {}
     members = classes_of(labels)
     names = sorted((name for name in members if name and len(members[name]) > 1), key=natural)
-    found = trust.class_agreement(space, embedding, [members[name] for name in names])
+    found = class_agreement(space, embedding, [members[name] for name in names])
     classes = [
         {
             "label": name,

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from tsne_cli.matrices import Array
+from tsne_cli.arrays import Array
 from tsne_cli.plots.dots import FULL_SIDE, dot_size, opacity_for
 from tsne_cli.plots.figure import Picture, figure_of, image_of, styled_for
 from tsne_cli.plots.palette import plain
 from tsne_cli.plots.panels import LONGEST_TITLE, Panel, Sheet
 from tsne_cli.plots.raster import pixels_of, rasterize
 from tsne_cli.plots.scene import Scene, limits_of, views_of
-from tsne_cli.settings import Look
+from tsne_cli.settings import PictureSize
 from tsne_cli.text import printable
 
 DPI = 80
@@ -27,7 +27,7 @@ def draw_animation(scene: Scene, rows: Array, frames: Sequence[tuple[str, Array]
     empty = Panel(views_of(np.outer([0, 1], np.ones(scene.points.shape[1])))[0], plain(0))
     sheet = Sheet(printable(scene.title, LONGEST_TITLE), [empty], key=coloring)
     with styled_for(sheet) as unshown:
-        figure = figure_of(sheet, Look(dpi=DPI))
+        figure = figure_of(sheet, PictureSize(dpi=DPI))
         blank, box = image_of(figure), figure.axes[0].bbox
     corner = int(box.x0) + 2, blank.height - int(box.y1) + 2
     shape = int(box.height) - 4, int(box.width) - 4

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from tsne_cli.matrices import Array
+from tsne_cli.arrays import Array
 from tsne_cli.plots.palette import GREY, Group
 from tsne_cli.plots.raster import pixels_of, rasterize
 

@@ -16,14 +16,15 @@ from matplotlib.lines import Line2D
 from PIL import Image
 
 from tsne_cli.errors import UsageError
+from tsne_cli.mentions import option
 from tsne_cli.plots.dots import FULL_SIDE, dot_size, draw_dots
 from tsne_cli.plots.fonts import families_for
 from tsne_cli.plots.keys import CROSS, add_key
-from tsne_cli.plots.names import name_classes, name_points
+from tsne_cli.plots.map_text import name_classes, name_points
 from tsne_cli.plots.palette import GREY
 from tsne_cli.plots.panels import Panel, Sheet, with_backdrop
 from tsne_cli.plots.scene import bounds_of, limits_of
-from tsne_cli.settings import Look, PictureFormat
+from tsne_cli.settings import PictureFormat, PictureSize
 
 # In inches. Fixed margins spare the second drawing that an automatic layout costs.
 MARGIN, TICKS, SMALLEST_SIDE = 0.45, 0.4, 0.8
@@ -44,14 +45,27 @@ class Picture(NamedTuple):
     warnings: list[str]
 
 
-def draw_sheet(sheet: Sheet, format: PictureFormat, look: Look) -> Picture:
+class NotebookFigure(Figure):
+    """Shows itself in a notebook that has not loaded pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(content := io.BytesIO(), format="png")
+        return content.getvalue()
+
+
+def figure_to_keep(sheet: Sheet, picture_size: PictureSize) -> tuple[Figure, list[str]]:
+    with styled_for(sheet) as unshown:
+        return figure_of(sheet, picture_size), unshown
+
+
+def draw_sheet(sheet: Sheet, format: PictureFormat, picture_size: PictureSize) -> Picture:
     content = io.BytesIO()
     with styled_for(sheet) as unshown:
-        figure = figure_of(sheet, look)
+        figure = figure_of(sheet, picture_size)
         if format == "png":
-            image_of(figure).save(content, "png", compress_level=3, dpi=(look.dpi,) * 2)
+            image_of(figure).save(content, "png", compress_level=3, dpi=(picture_size.dpi,) * 2)
         else:
-            figure.savefig(content, format=format, dpi=look.dpi, metadata=UNDATED[format])
+            figure.savefig(content, format=format, dpi=picture_size.dpi, metadata=UNDATED[format])
     return Picture(content.getvalue(), unshown)
 
 
@@ -73,12 +87,12 @@ def styled_for(sheet: Sheet) -> Iterator[list[str]]:
         yield [unshown] if missing else []
 
 
-def figure_of(sheet: Sheet, look: Look) -> Figure:
+def figure_of(sheet: Sheet, picture_size: PictureSize) -> Figure:
     panels = sheet.panels
     columns = sheet.columns or (len(panels) if len(panels) <= 3 else math.ceil(len(panels) ** 0.5))
     rows = math.ceil(len(panels) / columns)
     side = FULL_SIDE if len(panels) == 1 else max(min(13 / max(columns, rows), 4.8), 2.2)
-    figure = Figure((1, 1), dpi=look.dpi)
+    figure = NotebookFigure((1, 1), dpi=picture_size.dpi)
     FigureCanvasAgg(figure)
     title_size = 11 if side > 3.5 else 8.5
     all_axes = [_new_axes(figure, panel, title_size) for panel in panels]
@@ -86,7 +100,7 @@ def figure_of(sheet: Sheet, look: Look) -> Figure:
     # What each column needs to the left and right of its panels, and each row above them.
     lefts, rights = np.zeros((2, columns))
     aspect = max(map(_aspect, panels))
-    room = look.size[1] - 2 * MARGIN if look.size and look.size[1] else rows * side * aspect
+    room = picture_size.size[1] - 2 * MARGIN if picture_size.size[1:] else rows * side * aspect
     for place, (panel, axes) in enumerate(zip(panels, all_axes, strict=True)):
         lefts[place % columns] = max(lefts[place % columns], _left_margin(panel, axes))
         if panel.key:
@@ -98,7 +112,7 @@ def figure_of(sheet: Sheet, look: Look) -> Figure:
     above = title_size / 56 * lines + 0.08 * bool(lines)
     below = max(0.3 * bool(p.view.axes[0]) + 0.2 * _has_ticks(p) for p in panels) + 0.12
     spare = lefts.sum() + rights.sum() + MARGIN, rows * (above + below) + MARGIN
-    side, width, height = _fitted(side, columns, rows * aspect, spare, look)
+    side, width, height = _fitted(side, columns, rows * aspect, spare, picture_size)
     figure.set_size_inches(width, height)
 
     left = (width - columns * side - spare[0]) / 2 + 0.2
@@ -115,24 +129,24 @@ def figure_of(sheet: Sheet, look: Look) -> Figure:
 
 
 def _fitted(
-    side: float, columns: int, rows: float, spare: tuple[float, float], look: Look
+    side: float, columns: int, rows: float, spare: tuple[float, float], picture_size: PictureSize
 ) -> tuple[float, float, float]:
     """A panel's width, and the figure's width and height. `rows` counts in panel widths."""
-    width, height = look.size or (None, None)
+    width, height, *_ = *picture_size.size, 0.0, 0.0
     if width:
         side = min((width - spare[0]) / columns, (height - spare[1]) / rows if height else math.inf)
     if side < SMALLEST_SIDE:
         least = columns * SMALLEST_SIDE + spare[0], rows * SMALLEST_SIDE + spare[1]
         raise UsageError(
-            "--size leaves no room for the map beside its key",
-            f"Use at least --size {math.ceil(least[0])}x{math.ceil(least[1])}.",
+            f"{option('size')} leaves no room for the map beside its key",
+            f"Use at least {option('size', 'x'.join(str(math.ceil(each)) for each in least))}.",
         )
     width, height = width or columns * side + spare[0], height or rows * side + spare[1]
-    if (pixels := width * height * look.dpi**2) > MOST_PIXELS:
+    if (pixels := width * height * picture_size.dpi**2) > MOST_PIXELS:
         raise UsageError(
             f"The picture would have {pixels / 1e6:,.0f} million pixels, and the limit is "
             f"{MOST_PIXELS // 10**6}",
-            "Lower --dpi or --size.",
+            f"Lower {option('dpi')} or {option('size')}.",
         )
     return side, width, height
 

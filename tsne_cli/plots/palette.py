@@ -1,14 +1,13 @@
 """From labels or measurements to colours."""
 
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsne_cli.matrices import Array
-from tsne_cli.text import printable
+from tsne_cli.arrays import Array, classes_of
+from tsne_cli.text import natural, printable
 
 # Okabe and Ito's colours, without the yellow that fades on white. Each later one is the furthest
 # from all before it, in OKLab: up to the twentieth under simulated protan, deutan and tritan vision
@@ -89,26 +88,10 @@ def coloring_of(title: str, values: Array, colors: Mapping[str, str] | None = No
     return Coloring(title, groups, rare=rare)
 
 
-def classes_of(labels: Array) -> dict[str, NDArray[np.intp]]:
-    """The rows of each distinct label."""
-    cells = labels.tolist()
-    places = {name: place for place, name in enumerate(dict.fromkeys(cells))}
-    codes = np.fromiter(map(places.__getitem__, cells), np.min_scalar_type(len(places)), len(cells))
-    rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
-    return dict(zip(places, rows, strict=False))
-
-
 def colored_classes(counts: Mapping[str, int]) -> list[str]:
     """The commonest classes, as many as there are colours, in natural order."""
     commonest = sorted(counts, key=lambda name: (-counts[name], name))[: len(COLORS)]
     return sorted(commonest, key=natural)
-
-
-def natural(name: str) -> tuple[float, list[str | float], str]:
-    """Numbers by value, and `type 2` before `type 10`."""
-    value = float(name) if re.fullmatch(r"[-+]?\d+(\.\d+)?", name) else np.inf
-    pieces = re.split(r"(\d+)", name.casefold())
-    return value, [float(piece) if odd % 2 else piece for odd, piece in enumerate(pieces)], name
 
 
 def rgb(color: str) -> tuple[int, ...]:

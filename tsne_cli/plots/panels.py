@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tsne_cli.matrices import Array
-from tsne_cli.plots.palette import GREY, LONGEST_LABEL, Coloring, Group, classes_of, natural
+from tsne_cli.arrays import Array, classes_of
+from tsne_cli.plots.palette import GREY, LONGEST_LABEL, Coloring, Group
 from tsne_cli.plots.scene import Scene, View, views_of
-from tsne_cli.text import counted, printable
+from tsne_cli.text import counted, natural, printable
 
 FEWEST_CLASSES_NAMED = 8
 MOST_GROUP_PANELS = 63

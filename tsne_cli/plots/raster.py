@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tsne_cli.matrices import Array
+from tsne_cli.arrays import Array
 from tsne_cli.plots.palette import GREY, Group, rgb
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.matrices import Array
+from tsne_cli.arrays import Array
 from tsne_cli.plots.palette import Coloring, coloring_of, plain
 
 MAP_AXES = ("t-SNE 1", "t-SNE 2", "t-SNE 3")

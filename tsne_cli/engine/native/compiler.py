@@ -1,4 +1,4 @@
-"""From a kernel's Python to LLVM code with one C entry point. The only module that uses numba."""
+"""From a kernel's Python to machine code with one C entry point, through numba."""
 
 from functools import cache
 from typing import Any
@@ -17,11 +17,21 @@ OPTIONS = {"fastmath": True, "error_model": "numpy", "forceinline": True}
 _register = cache(register_jitable(**OPTIONS))
 
 
-def compile_kernel(kernel: Kernel[..., Any], machine: Any) -> Any:
+@cache  # The code lives as long as this object does.
+def compile_kernel(kernel: Kernel[..., Any]) -> Any:
+    """A numba `cfunc`. A kernel has no use as plain Python, so NUMBA_DISABLE_JIT is passed over."""
+    was_disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+    try:
+        for function in HELPERS:
+            _register(function)
+        return _c_entry(kernel)
+    finally:
+        numba.config.DISABLE_JIT = was_disabled
+
+
+def extract_module(kernel: Kernel[..., Any], machine: Any) -> Any:
     """An LLVM module that exports one function, named as the kernel is."""
-    for function in HELPERS:
-        _register(function)
-    entry = _c_entry(kernel)
+    entry = compile_kernel(kernel)
     module = llvm.parse_assembly(entry.inspect_llvm())
     for function in module.functions:
         if function.name == entry.native_name:

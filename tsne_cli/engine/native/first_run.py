@@ -2,14 +2,14 @@
 
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack
 from typing import Any
 
 from tsne_cli.engine.native.kernel import KERNELS, Kernel
+from tsne_cli.progress import Progress
 
 FROM_THE_OTHER_END = """
-import tsne_cli.engine.fast, tsne_cli.engine.quality
+import tsne_cli.analysis.scores
 from tsne_cli.engine.native.first_run import uncompiled_kernels
 for kernel in reversed(uncompiled_kernels()):
     kernel.load()
@@ -23,19 +23,15 @@ def uncompiled_kernels() -> list[Kernel[..., Any]]:
     return [kernel for kernel in common if not (kernel.is_loaded or is_stored(kernel))]
 
 
-def compile_kernels(
-    kernels: list[Kernel[..., Any]], threads: int, advance: Callable[[int], None]
-) -> None:
+def compile_kernels(threads: int, progress: Progress) -> None:
     """Each process finds the other's kernels on disk. If the second fails, the first does all."""
-    with _second_process() if threads > 1 else nullcontext():
+    if not (kernels := uncompiled_kernels()):
+        return
+    with progress.stage("compile", len(kernels)), ExitStack() as stack:
+        if threads > 1:
+            command, silent = [sys.executable, "-P", "-c", FROM_THE_OTHER_END], subprocess.DEVNULL
+            second = subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent)
+            stack.callback(stack.enter_context(second).kill)
         for kernel in kernels:
             kernel.load()
-            advance(1)
-
-
-@contextmanager
-def _second_process() -> Iterator[None]:
-    command, silent = [sys.executable, "-P", "-c", FROM_THE_OTHER_END], subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=silent, stdout=silent, stderr=silent) as second:
-        yield
-        second.kill()
+            progress.advance(1)

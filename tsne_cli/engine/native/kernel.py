@@ -8,13 +8,13 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
-from tsne_cli.engine.arrays import Layout
+from tsne_cli.arrays import ArrayType
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-SCALARS = {int: Layout("int64", 0), float: Layout("float32", 0)}
+SCALARS = {int: ArrayType("int64", 0), float: ArrayType("float32", 0)}
 KERNELS: list["Kernel[..., Any]"] = []
 HELPERS: list[Callable[..., Any]] = []
 _LOADING = threading.Lock()
@@ -26,31 +26,31 @@ def helper(function: Function) -> Function:
     return function
 
 
-class Kernel(Generic[Arguments, Result]):
+class Kernel(Generic[Arguments, Returned]):
     """Decorates a function of `int`, `float` and the annotated arrays. Calls release the GIL."""
 
-    def __init__(self, function: Callable[Arguments, Result]) -> None:
+    def __init__(self, function: Callable[Arguments, Returned]) -> None:
         hints = dict(function.__annotations__)
         self.function = function
         self.name = function.__name__
         self.result = SCALARS.get(hints.pop("return"))
         self.parameters = [SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values()]
         self._dtypes = [np.dtype(layout.dtype) for layout in self.parameters]
-        self._machine_code: Callable[..., Result] | None = None
+        self._machine_code: Callable[..., Returned] | None = None
         self.is_common = True
         KERNELS.append(self)
 
     @staticmethod
-    def on_demand(function: Callable[Arguments, Result]) -> "Kernel[Arguments, Result]":
+    def on_demand(function: Callable[Arguments, Returned]) -> "Kernel[Arguments, Returned]":
         """A kernel that few runs need, so that the first run does not wait for it."""
         kernel = Kernel(function)
         kernel.is_common = False
         return kernel
 
-    def __call__(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+    def __call__(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> Returned:
         return self.load()(*self._words(arguments), **named)
 
-    def bind(self, *arguments: Any) -> Callable[..., Result]:
+    def bind(self, *arguments: Any) -> Callable[..., Returned]:
         """Check the leading arguments once, for a call that is made many times."""
         bound = partial(self.load(), *self._words(arguments))
         # The words are bare addresses, so the closure must hold the arrays themselves.
@@ -73,7 +73,7 @@ class Kernel(Generic[Arguments, Result]):
     def is_loaded(self) -> bool:
         return self._machine_code is not None
 
-    def load(self) -> Callable[..., Result]:
+    def load(self) -> Callable[..., Returned]:
         with _LOADING:
             if self._machine_code is None:
                 from tsne_cli.engine.native.store import address_of
@@ -84,7 +84,7 @@ class Kernel(Generic[Arguments, Result]):
             return self._machine_code
 
 
-def _c_types(layout: Layout) -> list[Any]:
+def _c_types(layout: ArrayType) -> list[Any]:
     if layout.rank:
         return [ctypes.c_void_p] + [ctypes.c_int64] * layout.rank
     return [ctypes.c_float if layout.dtype == "float32" else ctypes.c_int64]

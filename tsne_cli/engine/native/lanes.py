@@ -7,7 +7,7 @@ These definitions say what each operation means; `lowering.py` makes vector inst
 
 from typing import Any
 
-from tsne_cli.engine.arrays import Array, Indices, Matrix
+from tsne_cli.arrays import Array, Indices, Matrix
 
 Lanes = Any
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from tsne_cli.engine.native import lanes
@@ -100,9 +99,8 @@ def _fetch(call: Call) -> Any:
 def _total(call: Call) -> Any:
     kind = call.kinds[0]
     signature = ir.FunctionType(FLOAT, [FLOAT, kind.vector])
-    add_up = get_or_insert_function(
-        call.builder.module, signature, f"llvm.vector.reduce.fadd.v{kind.count}f32"
-    )
+    name = f"llvm.vector.reduce.fadd.v{kind.count}f32"
+    add_up = call.builder.module.declare_intrinsic(name, fnty=signature)
     return call.builder.call(add_up, [FLOAT(0), call.values[0]], fastmath=["fast"])
 
 
@@ -113,7 +111,7 @@ def _arithmetic(name: str) -> Callable[[Call], Any]:
 def _size(call: Call) -> Any:
     kind = call.result
     signature = ir.FunctionType(kind.vector, [kind.vector])
-    size = get_or_insert_function(call.builder.module, signature, f"llvm.fabs.v{kind.count}f32")
+    size = call.builder.module.declare_intrinsic(f"llvm.fabs.v{kind.count}f32", fnty=signature)
     return call.builder.call(size, call.values)
 
 

@@ -5,33 +5,51 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
 
+from tsne_cli import arrays
 from tsne_cli.engine.native.kernel import HELPERS, Kernel
 
 NATIVE = Path(__file__).parent
-COMPILER = [NATIVE / name for name in ("kernel.py", "compiler.py", "lowering.py")]
+COMPILER = [*sorted(NATIVE.glob("*.py")), Path(arrays.__file__)]
+# Every other setting of numba's may change the code.
+NEUTRAL_SETTINGS = ("NUMBA_CACHE_DIR", "NUMBA_DISABLE_JIT", "NUMBA_NUM_THREADS")
 
 
 def is_stored(kernel: Kernel[..., Any]) -> bool:
-    return _read(kernel) is not None
+    with suppress(Exception):
+        return _read(kernel) is not None
+    return False
 
 
 def address_of(kernel: Kernel[..., Any]) -> int:
-    """Where the kernel's code is in memory, after reading it from disk or else compiling it."""
-    code = _read(kernel)
-    if code is None:
-        from tsne_cli.engine.native.compiler import compile_kernel, stands_alone
+    """Where the kernel's code is in memory.
+
+    Storing code rests on the insides of numba and llvmlite. If a release of theirs breaks that,
+    numba's public way still works, at the price of compiling on every run.
+    """
+    with suppress(Exception):
+        if address := _link(kernel):
+            return address
+    from tsne_cli.engine.native.compiler import compile_kernel
+
+    return int(compile_kernel(kernel).address)
+
+
+def _link(kernel: Kernel[..., Any]) -> int | None:
+    """Load the stored code, after compiling and storing it if there is none."""
+    if (code := _read(kernel)) is None:
+        from tsne_cli.engine.native.compiler import extract_module, stands_alone
 
         machine = _machine()
-        module = compile_kernel(kernel, machine)
-        code = machine.emit_object(module)
-        if stands_alone(module):
-            _write(kernel, code)
+        if not stands_alone(module := extract_module(kernel, machine)):
+            return None
+        _write(kernel, code := machine.emit_object(module))
     linker = _linker()
     linker.add_object_file(llvm.ObjectFileRef.from_data(code))
     linker.finalize_object()
@@ -57,14 +75,25 @@ def _linker() -> Any:
 
 
 @cache
+def _toolchain() -> int:
+    """A checksum of the processor, the compiler and its settings, without importing numba."""
+    numba = find_spec("numba")
+    assert numba and numba.origin
+    files = [Path(numba.origin).with_name("_version.py"), *Path().glob(".numba_config.yaml")]
+    names = sorted(n for n in os.environ if n.startswith("NUMBA_") and n not in NEUTRAL_SETTINGS)
+    setup = _processor(), llvmlite.__version__, [(name, os.environ[name]) for name in names]
+    return zlib.crc32(b"".join(map(Path.read_bytes, files + COMPILER)) + ascii(setup).encode())
+
+
+@cache
 def _build_id(kernel: Kernel[..., Any]) -> str:
-    """Changes with the processor, the kernel's file, and those of the helpers that it imports."""
-    setup = repr((_processor(), llvmlite.__version__)).encode()
+    """Changes with the toolchain, the kernel's file, and the helpers and numbers it imports."""
     scope = kernel.function.__globals__
     functions = [kernel.function, *(each for each in HELPERS if scope.get(each.__name__) is each)]
     files = sorted({Path(function.__code__.co_filename) for function in functions})
-    sources = b"".join(path.read_bytes() for path in files + COMPILER)
-    return f"{zlib.crc32(setup):08x}{zlib.crc32(sources):08x}"
+    named = [scope.get(name) for function in functions for name in function.__code__.co_names]
+    numbers = repr([value for value in named if isinstance(value, int | float)]).encode()
+    return f"{_toolchain():08x}{zlib.crc32(b''.join(map(Path.read_bytes, files)) + numbers):08x}"
 
 
 def _paths(kernel: Kernel[..., Any]) -> Iterator[Path]:

@@ -1,30 +1,30 @@
 """A map for each file: embed what is not done, draw it in the batch's colours, and sum up."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tsne_cli import data
-from tsne_cli.data.sample_sheet import read_sample_sheet
+from tsne_cli.api.pipeline import check_settings
+from tsne_cli.data.combine.sample_sheet import read_sample_sheet
+from tsne_cli.data.load import input_files
+from tsne_cli.data.write.output import Output, is_stream, make_folder
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.jobs.batch import tasks
+from tsne_cli.jobs.batch.cache import BatchCache, stamp_of
 from tsne_cli.jobs.batch.drawing import draw_batch
-from tsne_cli.jobs.batch.entry import Entry, Noted
+from tsne_cli.jobs.batch.entry import Entry, Record
 from tsne_cli.jobs.batch.inputs import Input, Inputs
-from tsne_cli.jobs.batch.ledger import Ledger, stamp_of
 from tsne_cli.jobs.batch.work import choices_in, job_for, with_absolute_paths
-from tsne_cli.jobs.destinations import (
+from tsne_cli.jobs.executors import Executor, Job, open_executor
+from tsne_cli.jobs.outputs.destinations import (
     Plot,
     check_outputs,
     check_writing,
     optional_output,
     output_folder,
 )
-from tsne_cli.jobs.embed import check_settings
-from tsne_cli.jobs.executors import Executor, Job, open_executor
-from tsne_cli.jobs.output import Output, is_stream, make_folder
-from tsne_cli.jobs.progress import Overview
-from tsne_cli.jobs.tally import Tally
+from tsne_cli.jobs.outputs.job_table import JobTable
+from tsne_cli.mentions import option
+from tsne_cli.progress import Overview
 from tsne_cli.settings import Settings
 
 
@@ -33,79 +33,93 @@ def check_apart(settings: Settings) -> None:
     writing = settings.writing
     check_writing(writing)
     single = {
-        "--animate": writing.animate,
-        "--save-model": writing.save_model,
+        option("animate"): writing.animate,
+        option("save_model"): writing.save_model,
         "A page": writing.is_page,
     }
     for name in (name for name, is_typed in single.items() if is_typed):
         raise UsageError(
-            f"{name} is of one map, and a batch makes many", "Add --joint, or use embed."
+            f"{name} is of one map, and a batch makes many",
+            f"Add {option('joint', True)}, or use embed.",
         )
-    for flag, typed in (("-o", writing.output), ("--plot", writing.plot)):
+    for name, typed in (("output", writing.output), ("plot", writing.plot)):
         if typed is not None and is_stream(typed):
-            raise UsageError(f"{flag} {typed} is a stream, and a batch writes many files")
+            raise UsageError(f"{option(name)} {typed} is a stream, and a batch writes many files")
 
 
-def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overview) -> Tally:
+def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overview) -> JobTable:
     writing, dry_run = settings.writing, settings.running.dry_run
     home = output_folder(writing.output, inputs.home)
-    if read_sample_sheet({file.name: str(file.path) for file in inputs.files}, settings):
+    if read_sample_sheet(
+        {file.name: str(file.path) for file in inputs.files},
+        settings.columns,
+        settings.reading.encoding,
+    ):
         raise UsageError(
             f"{settings.columns.labels} has a row for each file, and so labels no rows within one",
-            "Add --joint, to compare the files on one map.",
+            f"Add {option('joint', True)}, to compare the files on one map.",
         )
-    ledger = Ledger(home, trusted=not force)
-    table = Output(str(home / "batch.tsne.summary.csv"), "-o")
-    report = optional_output(writing.report, "--report")
+    cache = BatchCache(home, trusted=not force)
+    table = Output(str(home / "batch.tsne.summary.csv"))
+    report = optional_output(writing.report, "report")
     sheet_name = writing.plot or str(home / "batch.tsne.sheet.png")
-    sheet = None if writing.no_plot else Plot.at(Output(sheet_name, "--plot"))
-    entries = [_entry(file, settings, sheet, ledger) for file in inputs.files]
-    tally = Tally([file.name for file in inputs.files], [], list(inputs.notes))
+    sheet = None if writing.no_plot else Plot.at(Output(sheet_name, "plot"))
+    entries = [_entry(file, settings, sheet, cache) for file in inputs.files]
+    job_table = JobTable(
+        settings.running.spelling,
+        [file.name for file in inputs.files],
+        [],
+        list(inputs.skipped.values()),
+    )
 
     if not dry_run:
-        sources = [path for e in entries for path in data.input_files(str(e.input.path), settings)]
+        sources = [path for e in entries for path in input_files(str(e.input.path), settings)]
         with open_executor(settings.running, alone=len(entries) == 1) as executor:
-            make_folder(ledger.folder)
+            make_folder(cache.folder)
             check_outputs({table: "csv", report: "json"} | dict([sheet] if sheet else []), sources)
-            executor.require([ledger.folder, *sources])
-            _embed(entries, settings, ledger, executor, overview)
+            executor.require([cache.folder, *sources])
+            _embed(entries, settings, cache, executor, overview)
             if sheet:
-                draw_batch(entries, Path(sheet_name), tally, ledger, executor, overview)
+                draw_batch(entries, Path(sheet_name), job_table, cache, executor, overview)
         overview.clear()
-    tally.lines = [entry.line() for entry in entries]
+    job_table.lines = [entry.line() for entry in entries]
     for entry in entries:
         warnings = entry.warnings + (entry.noted["warnings"] if entry.noted else [])
-        tally.warnings += [f"{entry.input.name}: {warning}" for warning in warnings]
+        job_table.warnings += [f"{entry.input.name}: {warning}" for warning in warnings]
     if not dry_run:
-        tally.write_table(table)
-    tally.write_report(report, {"files": [entry.line() | entry.report for entry in entries]})
-    return tally
+        job_table.write_table(table)
+    job_table.write_report(report, {"files": [entry.line() | entry.report for entry in entries]})
+    return job_table
 
 
-def _entry(file: Input, settings: Settings, sheet: Plot | None, ledger: Ledger) -> Entry:
+def _entry(file: Input, settings: Settings, sheet: Plot | None, cache: BatchCache) -> Entry:
     writing = settings.writing
     folder = Path(writing.output, file.name).parent if writing.output else file.path.parent
     entry = Entry(
         file,
         folder / f"{file.stem}.tsne.{writing.format or 'csv'}",
         folder / f"{file.stem}.tsne.{sheet.format}" if sheet else None,
-        ledger.path(file.name, ".npz"),
-        stamp_of(choices_in(settings), data.input_files(str(file.path), settings)),
+        cache.path(file.name, ".npz"),
+        stamp_of(choices_in(settings), input_files(str(file.path), settings)),
     )
-    entry.noted = ledger.recall(f"embed {file.name}", entry.stamp, entry.made)
+    entry.noted = cache.recall(f"embed {file.name}", entry.stamp, entry.made)
     entry.status = "unchanged" if entry.noted else "to do"
     return entry
 
 
 def _embed(
-    entries: list[Entry], settings: Settings, ledger: Ledger, executor: Executor, overview: Overview
+    entries: list[Entry],
+    settings: Settings,
+    cache: BatchCache,
+    executor: Executor,
+    overview: Overview,
 ) -> None:
-    jobs: dict[Job[Noted], Entry] = {}
+    jobs: dict[Job[Record], Entry] = {}
     for entry in (entry for entry in entries if not entry.noted):
-        own = replace(settings.writing, output=str(entry.embedding), plot=None, report=None)
-        source, sent = with_absolute_paths(str(entry.input.path), replace(settings, writing=own))
+        own = settings.updated(output=str(entry.embedding), plot=None, report=None)
+        source, sent = with_absolute_paths(str(entry.input.path), own)
         work = partial(tasks.embed_file, source, sent, entry.scene.absolute())
-        jobs[job_for(entry.input.name, work, data.input_files(source, sent))] = entry
+        jobs[job_for(entry.input.name, work, input_files(source, sent))] = entry
     overview.begin("Embedding", len(jobs))
     for job, outcome in executor.run(list(jobs), overview):
         entry = jobs[job]
@@ -113,4 +127,4 @@ def _embed(
             entry.status, entry.error = "failed", outcome
         else:
             entry.status, entry.noted = "done", outcome
-            ledger.note(f"embed {job.name}", entry.stamp, entry.made, outcome)
+            cache.note(f"embed {job.name}", entry.stamp, entry.made, outcome)

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from tsne_cli.plots.palette import COLORS, colored_classes, natural
+from tsne_cli.plots.palette import COLORS, colored_classes
+from tsne_cli.text import natural
 
 
 def assign_colors(files: Sequence[Mapping[str, int]], kept: Mapping[str, str]) -> dict[str, str]:

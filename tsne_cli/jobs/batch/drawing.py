@@ -6,16 +6,16 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from tsne_cli.engine.arrays import slices
+from tsne_cli.arrays import slices
+from tsne_cli.data.write.output import Output
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.batch import tasks
+from tsne_cli.jobs.batch.cache import BatchCache, stamp_of
 from tsne_cli.jobs.batch.colors import assign_colors
 from tsne_cli.jobs.batch.entry import Entry
-from tsne_cli.jobs.batch.ledger import Ledger, stamp_of
 from tsne_cli.jobs.executors import Executor, Job
-from tsne_cli.jobs.output import Output
-from tsne_cli.jobs.progress import Overview
-from tsne_cli.jobs.tally import Tally
+from tsne_cli.jobs.outputs.job_table import JobTable
+from tsne_cli.progress import Overview
 from tsne_cli.text import counted, printable
 
 MAPS_PER_SHEET = 64
@@ -23,7 +23,7 @@ CAPTION_WIDTH = 32
 BYTES_PER_POINT = 300
 
 
-class Wanted(NamedTuple):
+class WantedPicture(NamedTuple):
     name: str
     path: Path
     shown: list[Entry]
@@ -35,55 +35,55 @@ class Wanted(NamedTuple):
 def draw_batch(
     entries: list[Entry],
     first_sheet: Path,
-    tally: Tally,
-    ledger: Ledger,
+    job_table: JobTable,
+    cache: BatchCache,
     executor: Executor,
     overview: Overview,
 ) -> None:
     mapped = [entry for entry in entries if entry.noted]
-    kept = ledger.read("colors")
+    kept = cache.read("colors")
     colors = assign_colors([e.classes for e in mapped], kept if isinstance(kept, dict) else {})
-    ledger.write("colors", colors)
+    cache.write("colors", colors)
 
-    _remove_spare_sheets(first_sheet, len(slices(len(mapped), MAPS_PER_SHEET)), ledger)
+    _remove_spare_sheets(first_sheet, len(slices(len(mapped), MAPS_PER_SHEET)), cache)
     jobs = {}
     for wanted in (*_pictures(mapped), *_sheets(mapped, first_sheet)):
         own = {name: colors[name] for e in wanted.shown for name in e.classes if name in colors}
         stamp = stamp_of((sorted(own.items()), [(e.input.name, e.stamp) for e in wanted.shown]))
-        warnings = ledger.recall(f"draw {wanted.name}", stamp, [wanted.path])
+        warnings = cache.recall(f"draw {wanted.name}", stamp, [wanted.path])
         if warnings is None:
             rows = sum(entry.report["input"]["rows"] for entry in wanted.shown)
             work = partial(wanted.draw, own, wanted.path.absolute())
-            output = Output(str(wanted.path), "--plot")
+            output = Output(str(wanted.path), "plot")
             job = Job(wanted.name, work, len(wanted.shown), BYTES_PER_POINT * rows)
             jobs[job] = wanted, stamp, output
         else:
-            (wanted.owner or tally).warnings += warnings
+            (wanted.owner or job_table).warnings += warnings
 
     overview.begin("Drawing", len(jobs))
     for job, outcome in executor.run(list(jobs), overview):
         (name, path, _, _, owner), stamp, output = jobs[job]
         if isinstance(outcome, TsneError):
-            (owner or tally).error = outcome
+            (owner or job_table).error = outcome
             if owner:
                 owner.status = "failed"
             continue
-        ledger.note(f"draw {name}", stamp, [path], outcome)
-        (owner or tally).warnings += outcome
+        cache.note(f"draw {name}", stamp, [path], outcome)
+        (owner or job_table).warnings += outcome
         if owner is None:
-            tally.outputs[name] = output
+            job_table.outputs[name] = output
         elif owner.status == "unchanged":
             owner.status = "redrawn"
 
 
-def _pictures(mapped: list[Entry]) -> Iterator[Wanted]:
+def _pictures(mapped: list[Entry]) -> Iterator[WantedPicture]:
     for entry in mapped:
         assert entry.picture
         draw = partial(tasks.draw_file, entry.scene.absolute())
-        yield Wanted(entry.input.name, entry.picture, [entry], draw, entry)
+        yield WantedPicture(entry.input.name, entry.picture, [entry], draw, entry)
 
 
-def _sheets(mapped: list[Entry], first: Path) -> Iterator[Wanted]:
+def _sheets(mapped: list[Entry], first: Path) -> Iterator[WantedPicture]:
     pages = slices(len(mapped), MAPS_PER_SHEET)
     for number, page in enumerate(pages, 1):
         path = _sheet_path(first, number)
@@ -91,7 +91,7 @@ def _sheets(mapped: list[Entry], first: Path) -> Iterator[Wanted]:
         title += f", sheet {number} of {len(pages)}" * (len(pages) > 1)
         scenes = {_caption(entry): entry.scene.absolute() for entry in mapped[page]}
         draw = partial(tasks.draw_contact_sheet, title, scenes)
-        yield Wanted(path.name, path, mapped[page], draw, None)
+        yield WantedPicture(path.name, path, mapped[page], draw, None)
 
 
 def _sheet_path(first: Path, number: int) -> Path:
@@ -100,11 +100,11 @@ def _sheet_path(first: Path, number: int) -> Path:
     return first if number == 1 else first.with_stem(f"{stem}.{number}")
 
 
-def _remove_spare_sheets(first: Path, needed: int, ledger: Ledger) -> None:
+def _remove_spare_sheets(first: Path, needed: int, cache: BatchCache) -> None:
     """Those of an earlier, larger batch."""
     for number in count(max(needed, 1) + 1):
         path = _sheet_path(first, number)
-        if not (ledger.read(f"draw {path.name}") and path.is_file()):
+        if not (cache.read(f"draw {path.name}") and path.is_file()):
             return
         path.unlink()
 

@@ -6,12 +6,12 @@ from typing import Any, Literal, TypedDict
 
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.batch.inputs import Input
-from tsne_cli.jobs.tally import SCORES
+from tsne_cli.jobs.outputs.job_table import SCORES
 
 Status = Literal["to do", "done", "unchanged", "redrawn", "failed"]
 
 
-class Noted(TypedDict):
+class Record(TypedDict):
     """What is remembered of a file's embedding."""
 
     report: dict[str, Any]
@@ -27,7 +27,7 @@ class Entry:
     picture: Path | None
     scene: Path
     stamp: str
-    noted: Noted | None = None
+    noted: Record | None = None
     status: Status = "to do"
     error: TsneError | None = None
     warnings: list[str] = field(default_factory=list)

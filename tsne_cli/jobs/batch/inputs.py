@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tsne_cli.data import discovery, output_stem
+from tsne_cli.data.read.filenames import is_no_data, output_stem
+from tsne_cli.data.write.output import is_stream
 from tsne_cli.errors import TsneError, UsageError
-from tsne_cli.jobs.batch.ledger import Ledger
-from tsne_cli.jobs.output import is_stream
-from tsne_cli.plots.palette import natural
+from tsne_cli.jobs.batch import discovery
+from tsne_cli.jobs.batch.cache import BatchCache
+from tsne_cli.mentions import option
 from tsne_cli.settings import Batching, Settings
-from tsne_cli.text import listed
+from tsne_cli.text import listed, natural
 
 
 @dataclass(frozen=True)
@@ -29,25 +30,28 @@ class Input:
 class Inputs:
     files: list[Input]
     home: Path
-    """Where the batch's own files go without `-o`."""
-    notes: list[str]
+    """Where the batch's own files go if no folder is named."""
+    skipped: dict[str, str]
+    """A note for each kind of file that only serves another."""
 
 
 def find_inputs(typed: Sequence[str], batching: Batching, settings: Settings) -> Inputs:
-    not_data = list(filter(None, [settings.columns.labels, settings.tsne.start_file]))
+    not_data = [str(each) for each in (settings.columns.labels, settings.tsne.start_map) if each]
     if any(map(is_stream, [*typed, *not_data])):
         raise UsageError("A batch reads files, and cannot read a pipe", "Use tsne embed for that.")
     for name in (name for name in not_data if not Path(name).exists()):
         raise TsneError(f"{name} does not exist", "Check the path.")
     siblings = cache(discovery.data_in)
-    attendants = cache(lambda folder: discovery.attendants(siblings(folder)))
+    auxiliary = cache(lambda folder: discovery.auxiliary_files(siblings(folder)))
     reserved = {os.path.realpath(name) for name in not_data}
     found: dict[Path, Path] = {}
     roots, skipped = set(), {}
     for root, path in (each for name in typed for each in _candidates(name, batching)):
-        if os.path.realpath(path) in reserved or Ledger(path.parent, trusted=True).is_ours(path):
+        if os.path.realpath(path) in reserved or BatchCache(path.parent, trusted=True).is_ours(
+            path
+        ):
             continue
-        if reason := attendants(path.parent).get(path):
+        if reason := auxiliary(path.parent).get(path):
             skipped[path] = reason
         else:
             found.setdefault(_absolute(path), path)
@@ -58,15 +62,16 @@ def find_inputs(typed: Sequence[str], batching: Batching, settings: Settings) ->
     if not found:
         raise TsneError(
             f"No data file matches {listed(list(typed))}",
-            "Add -r to look in subfolders, or name other suffixes with --pattern.",
+            f"Add {option('recursive')} to look in subfolders, "
+            f"or name other suffixes with {option('pattern')}.",
         )
     top = Path(os.path.commonpath(list(roots)))
     stems = _stems(list(found.values()), siblings)
     files = [Input(a.relative_to(top).as_posix(), path, stems[path]) for a, path in found.items()]
-    notes = [
-        f"skipped as {reason}: {listed([p.name for p, own in skipped.items() if own == reason])}"
-        for reason in dict.fromkeys(skipped.values())
-    ]
+    notes = {
+        kind: f"skipped as {kind}: {listed([p.name for p, own in skipped.items() if own == kind])}"
+        for kind in dict.fromkeys(skipped.values())
+    }
     home = Path(os.path.relpath(top)) if top.is_relative_to(Path.cwd()) else top
     return Inputs(
         sorted(files, key=lambda f: natural(f.name)), home if top in roots else Path(), notes
@@ -89,7 +94,7 @@ def _candidates(typed: str, batching: Batching) -> Iterator[tuple[Path, Path]]:
             if batching.pattern:
                 is_wanted = discovery.matches(entry, root, batching.pattern)
             elif is_named and entry == path:
-                is_wanted = not _is_aside(entry)
+                is_wanted = not is_no_data(entry)
             else:
                 is_wanted = discovery.looks_like_data(entry)
             # A pipe or a device would block its worker. A broken link fails on its own.
@@ -104,12 +109,6 @@ def _entries(path: Path, recursive: bool) -> tuple[Path, Iterable[Path]]:
         return path, [] if ".tsne." in path.name else discovery.entries_under(path, recursive)
     path = _absolute(path) if path.name in ("", "..") else path
     return path.parent, [] if discovery.is_ours_or_hidden(path) else [path]
-
-
-def _is_aside(path: Path) -> bool:
-    """What a shell's `*` brings along that no one means as data."""
-    asides = (".md", ".rst", ".pdf", ".png", ".jpg", ".svg", ".gif", ".html", ".py", ".r", ".sh")
-    return path.suffix.lower() in asides or discovery.is_prose(path)
 
 
 def _stems(paths: list[Path], siblings: Callable[[Path], list[Path]]) -> dict[Path, str]:

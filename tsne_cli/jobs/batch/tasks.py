@@ -3,24 +3,32 @@
 Pictures wait until every file's labels are known, so a map's scene is kept on disk in between.
 """
 
+import json
+from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from tsne_cli import data
-from tsne_cli.jobs import pictures
-from tsne_cli.jobs.batch.entry import Noted
-from tsne_cli.jobs.destinations import Plot, choose_destinations
-from tsne_cli.jobs.embed import embed_read
-from tsne_cli.jobs.output import Output, make_folder
-from tsne_cli.jobs.progress import Progress
-from tsne_cli.plots.palette import GREY, NO_ROWS, Coloring, Group, classes_of, natural, plain
+from tsne_cli.arrays import Array, factorize
+from tsne_cli.data.columns.labels import plain_spelling
+from tsne_cli.data.load import input_files, load_dataset
+from tsne_cli.data.read.npy import read_arrays
+from tsne_cli.data.table import text_array
+from tsne_cli.data.write.output import Output, as_json, make_folder
+from tsne_cli.jobs.batch.entry import Record
+from tsne_cli.jobs.embed import embed_to
+from tsne_cli.jobs.outputs import pictures
+from tsne_cli.jobs.outputs.destinations import Plot, choose_destinations
+from tsne_cli.plots.palette import GREY, NO_ROWS, Coloring, Group, plain
 from tsne_cli.plots.panels import Sheet, sheet_of, thumbnail
 from tsne_cli.plots.scene import Scene, View
-from tsne_cli.settings import Look, Settings
+from tsne_cli.progress import Progress
+from tsne_cli.settings import PictureSize, Settings
+from tsne_cli.text import natural
 
 MOST_NOTED_CLASSES = 200
 SHEET_DPI = 100
@@ -28,31 +36,24 @@ SHEET_DPI = 100
 
 def embed_file(
     source: str, settings: Settings, scene_path: Path, threads: int, progress: Progress
-) -> Noted:
+) -> Record:
     started = perf_counter()
     assert settings.writing.output
     if not settings.writing.no_plot:
         pictures.import_meanwhile()
     make_folder(Path(settings.writing.output).parent)
-    settings = replace(settings, running=replace(settings.running, threads=threads, quiet=False))
-    destinations = choose_destinations(source, settings, data.input_files(source, settings))
-    report = embed_read(
-        lambda: data.load(source, settings),
-        source,
-        settings,
-        replace(destinations, plot=None),
-        progress,
-    )
-    assert report.scene
-    _save_scene(report.scene, scene_path)
-    labels = next(iter(report.scene.colors.values()), NO_ROWS)
-    members = classes_of(labels) if labels.dtype.kind == "U" else {}
-    names = filter(None, members)
-    commonest = sorted(names, key=lambda name: -len(members[name]))[:MOST_NOTED_CLASSES]
+    settings = settings.updated(threads=threads, quiet=False)
+    to = replace(choose_destinations(source, settings, input_files(source, settings)), plot=None)
+    report, scene = embed_to(to, partial(load_dataset, source), settings, progress)
+    assert scene
+    _save_scene(scene, scene_path)
+    labels: Array = next(iter(scene.colors.values()), NO_ROWS)
+    sizes: Counter[str] = Counter(labels.tolist() if labels.dtype == object else ())
+    del sizes[""]
     return {
         "report": report.as_dict(),
-        "warnings": report.warnings,
-        "classes": {data.plain_spelling(name): len(members[name]) for name in commonest},
+        "warnings": list(report.warnings),
+        "classes": {plain_spelling(n): size for n, size in sizes.most_common(MOST_NOTED_CLASSES)},
         "seconds": perf_counter() - started,
     }
 
@@ -62,7 +63,7 @@ def draw_file(
 ) -> list[str]:
     with pictures.failing_with("The embedding is saved."), progress.stage("plot"):
         sheet = sheet_of(_read_scene(scene_path, colors))
-        return pictures.draw(sheet, Plot.at(Output(str(picture), "-o")), Look(), progress)
+        return pictures.draw(sheet, Plot.at(Output(str(picture))), progress)
 
 
 def draw_contact_sheet(
@@ -87,38 +88,42 @@ def draw_contact_sheet(
             entries |= {g.color: g.name for g in coloring.groups if g.name and g.color != GREY}
         groups = [Group(name, color, NO_ROWS) for color, name in entries.items()]
         key = Coloring("", sorted(groups, key=lambda g: natural(g.name))) if has_legend else None
-        plot = Plot.at(Output(str(picture), "--plot"))
-        return pictures.draw(Sheet(title, panels, key=key), plot, Look(dpi=SHEET_DPI), progress)
+        plot = Plot.at(Output(str(picture), "plot"))
+        return pictures.draw(
+            Sheet(title, panels, key=key), plot, progress, PictureSize(dpi=SHEET_DPI)
+        )
 
 
 def _save_scene(scene: Scene, path: Path) -> None:
-    arrays: dict[str, Any] = {"points": scene.points, "title": scene.title}
-    arrays["colored_by"] = np.array(list(scene.colors), str)
-    arrays |= {f"color_{place}": values for place, values in enumerate(scene.colors.values())}
-    arrays |= {} if scene.names is None else {"names": scene.names}
-    for place, view in enumerate(scene.comparisons):
-        arrays[f"view_{place}"] = view.points
-        arrays[f"words_{place}"] = [view.title, *view.axes, "to scale" * view.to_scale]
-    with Output(str(path), "-o").open() as stream:
-        np.savez(stream, **arrays)
+    """Numbers as arrays, and text as JSON, since opening a pickle can run code."""
+    arrays: list[Array] = []
+
+    def stored(values: Array) -> list[Any]:
+        names, numbers = factorize(values) if values.dtype == object else (None, values)
+        arrays.append(numbers)
+        return [f"arr_{len(arrays) - 1}", names]
+
+    views = [[view.title, stored(view.points), *view[2:]] for view in scene.comparisons]
+    colors = {name: stored(values) for name, values in scene.colors.items()}
+    names = None if scene.names is None else stored(scene.names)
+    outline = as_json([stored(scene.points), scene.title, colors, names, views])
+    with Output(str(path)).open() as stream:
+        np.savez(stream, *arrays, outline=outline)
 
 
-def _read_scene(path: Path, colors: dict[str, str]) -> Scene:
-    arrays = data.read_arrays(str(path), "scene")
-    words = [arrays[key].tolist() for key in sorted(arrays) if key.startswith("words_")]
-    main = arrays.get("color_0", NO_ROWS)
-    labels = set(main.tolist()) if main.dtype.kind == "U" else ()
+def _read_scene(path: Path, palette: dict[str, str]) -> Scene:
+    arrays = read_arrays(str(path), "scene")
+
+    def values(key: str, names: list[str] | None) -> Array:
+        return arrays[key] if names is None else text_array(names)[arrays[key]]
+
+    points, title, colors, names, views = json.loads(arrays["outline"].item())
+    labels = next(iter(colors.values()), [None, None])[1] or ()
     return Scene(
-        arrays["points"],
-        arrays["title"].item(),
-        {
-            name: arrays[f"color_{place}"]
-            for place, name in enumerate(arrays["colored_by"].tolist())
-        },
-        names=arrays.get("names"),
-        comparisons=[
-            View(title, arrays[f"view_{place}"], (across, up), bool(to_scale))
-            for place, (title, across, up, to_scale) in enumerate(words)
-        ],
-        class_colors={name: colors.get(data.plain_spelling(name), GREY) for name in labels},
+        values(*points),
+        title,
+        {name: values(*stored) for name, stored in colors.items()},
+        values(*names) if names else None,
+        [View(heading, values(*stored), *rest) for heading, stored, *rest in views],
+        class_colors={name: palette.get(plain_spelling(name), GREY) for name in labels},
     )

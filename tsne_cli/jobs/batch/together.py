@@ -1,39 +1,42 @@
-"""`--joint`: one map of all the files."""
+"""A joint map: one map of all the files."""
 
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from tsne_cli import data
-from tsne_cli.data.pooling import load_together
+from tsne_cli.api.pipeline import check_settings
+from tsne_cli.api.report import Report
+from tsne_cli.data.combine.joint import load_together
+from tsne_cli.data.load import input_files
+from tsne_cli.data.write.output import is_stream, make_folder
 from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.jobs.batch.cache import BatchCache, stamp_of
+from tsne_cli.jobs.batch.discovery import LABELS
 from tsne_cli.jobs.batch.inputs import Inputs
-from tsne_cli.jobs.batch.ledger import Ledger, stamp_of
 from tsne_cli.jobs.batch.work import choices_in, job_for, with_absolute_paths
-from tsne_cli.jobs.destinations import choose_destinations, output_folder
-from tsne_cli.jobs.embed import check_settings, embed_read
+from tsne_cli.jobs.embed import embed_to
 from tsne_cli.jobs.executors import open_executor
-from tsne_cli.jobs.output import is_stream, make_folder
-from tsne_cli.jobs.progress import Overview, Progress
-from tsne_cli.jobs.report import Report
+from tsne_cli.jobs.outputs.destinations import choose_destinations, output_folder
+from tsne_cli.mentions import option
+from tsne_cli.plots.scene import Scene
+from tsne_cli.progress import Overview, Progress
 from tsne_cli.settings import Format, Settings
-from tsne_cli.text import counted
 
 
 def embed_together(
     inputs: Inputs, settings: Settings, force: bool, progress: Progress
-) -> Report | None:
+) -> tuple[Report, Scene | None] | None:
     """`None` if the outputs of the same files and options are there already."""
     check_settings(settings)
     settings = _with_output(inputs, settings)
     running = settings.running
     sources = {file.name: str(file.path) for file in inputs.files}
-    paths = [path for source in sources.values() for path in data.input_files(source, settings)]
+    paths = [path for source in sources.values() for path in input_files(source, settings)]
     chosen = choose_destinations(str(inputs.files[0].path), settings, paths)
     if chosen.format in ("fcs", "h5ad"):
         raise UsageError(
-            f"{chosen.format} output is a copy of one input, and --joint has many",
+            f"{chosen.format} output is a copy of one input, and {option('joint', True)} has many",
             "Write csv, tsv, npy or parquet instead.",
         )
     outputs = [chosen.embedding, chosen.plot and chosen.plot.output, chosen.animation, chosen.model]
@@ -43,12 +46,12 @@ def embed_together(
         raise UsageError("A worker of the cluster cannot write to a stream here", "Name a file.")
 
     is_noted = not (has_streams or running.dry_run)
-    ledger = Ledger(chosen.embedding.path.parent, trusted=is_noted and not force)
+    cache = BatchCache(chosen.embedding.path.parent, trusted=is_noted and not force)
     name, stamp = f"joint {made[0].name}", stamp_of((choices_in(settings), list(sources)), paths)
-    if ledger.recall(name, stamp, made):
+    if cache.recall(name, stamp, made):
         return None
     if running.scheduler is None or running.dry_run:
-        report = _embed(sources, settings, running.threads, progress)
+        report, scene = _embed(sources, settings, running.threads, progress)
     else:
         sent = {name: with_absolute_paths(path, settings)[0] for name, path in sources.items()}
         work = partial(_embed, sent, with_absolute_paths("", settings)[1])
@@ -57,17 +60,17 @@ def embed_together(
             [(_, outcome)] = executor.run([job_for(name, work, paths)], Overview())
         if isinstance(outcome, TsneError):
             raise outcome
-        report = outcome
+        report, scene = outcome
     if is_noted:
-        ledger.note(name, stamp, made, True)
-        ledger.claim(made[0])
+        cache.note(name, stamp, made, True)
+        cache.claim(made[0])
     # A sample that is missing from a joint map would change what it shows.
-    report.warnings += [note for note in inputs.notes if "labels" in note]
-    return report
+    skipped = [note for kind, note in inputs.skipped.items() if kind == LABELS]
+    return replace(report, warnings=[*report.warnings, *skipped]), scene
 
 
 def _with_output(inputs: Inputs, settings: Settings) -> Settings:
-    """`-o` names the table if it ends as one does, and otherwise its folder."""
+    """The output names the table if it ends as one does, and otherwise its folder."""
     output, format = settings.writing.output, settings.writing.format
     if output and (is_stream(output) or Path(output).suffix.lower()[1:] in get_args(Format)):
         return settings
@@ -75,15 +78,13 @@ def _with_output(inputs: Inputs, settings: Settings) -> Settings:
     if not settings.running.dry_run:
         make_folder(folder)
     table = (folder if folder.exists() else Path()) / f"batch.tsne.joint.{format or 'csv'}"
-    return replace(settings, writing=replace(settings.writing, output=str(table)))
+    return settings.updated(output=str(table))
 
 
 def _embed(
     sources: dict[str, str], settings: Settings, threads: int | None, progress: Progress
-) -> Report:
-    settings = replace(settings, running=replace(settings.running, threads=threads))
-    name = counted(len(sources), "file")
-    destinations = choose_destinations(next(iter(sources.values())), settings, [])
-    return embed_read(
-        lambda: load_together(sources, settings), name, settings, destinations, progress
+) -> tuple[Report, Scene | None]:
+    to = choose_destinations(next(iter(sources.values())), settings, [])
+    return embed_to(
+        to, partial(load_together, sources), settings.updated(threads=threads), progress
     )

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from tsne_cli.errors import missing_extra
 from tsne_cli.jobs.executors.inline import InlineExecutor
 from tsne_cli.jobs.executors.job import Executor, Job
+from tsne_cli.mentions import option
 from tsne_cli.settings import Running
 
 __all__ = ["Executor", "Job", "open_executor"]
@@ -27,7 +28,7 @@ def open_executor(running: Running, alone: bool = False) -> Iterator[Executor]:
             yield local
         return
     if not find_spec("distributed"):
-        raise missing_extra("--scheduler", "cluster")
+        raise missing_extra(option("scheduler"), "cluster")
     from tsne_cli.jobs.executors.cluster import connect
 
     with _surviving_broken_pipes(), connect(running.scheduler, running) as cluster:

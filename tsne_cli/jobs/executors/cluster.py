@@ -14,8 +14,9 @@ from typing import Any
 import distributed
 
 from tsne_cli.errors import TsneError
-from tsne_cli.jobs.executors.job import Job, Result, announce
-from tsne_cli.jobs.progress import Overview, Progress
+from tsne_cli.jobs.executors.job import Job, Value, announce
+from tsne_cli.mentions import option
+from tsne_cli.progress import Overview, Progress
 from tsne_cli.settings import Running
 from tsne_cli.version import __version__
 
@@ -84,7 +85,7 @@ def _other_version(worker: str, theirs: str | None, ours: str) -> TsneError:
     )
 
 
-def _run_on_worker(job: Job[Result], version: str, running: Running) -> Result | TsneError:
+def _run_on_worker(job: Job[Value], version: str, running: Running) -> Value | TsneError:
     worker = distributed.get_worker()
     if version != __version__:  # It joined after the check.
         return _other_version(worker.address, __version__, version)
@@ -108,10 +109,10 @@ class ClusterExecutor:
                 )
 
     def run(
-        self, jobs: Sequence[Job[Result]], overview: Overview
-    ) -> Iterator[tuple[Job[Result], Result | TsneError]]:
+        self, jobs: Sequence[Job[Value]], overview: Overview
+    ) -> Iterator[tuple[Job[Value], Value | TsneError]]:
         waiting = deque(sorted(jobs, key=lambda job: -job.weight))
-        running: dict[Any, tuple[Job[Result], str]] = {}
+        running: dict[Any, tuple[Job[Value], str]] = {}
         last_manned = monotonic()
         while waiting or running:
             workers = self._workers()
@@ -155,6 +156,8 @@ def _outcome(future: Any) -> Any:
     try:
         return future.result(timeout=LONGEST_WITHOUT_WORKERS)
     except distributed.KilledWorker:
-        return TsneError("Every worker that tried it died", "If memory ran out, try --sample.")
+        return TsneError(
+            "Every worker that tried it died", f"If memory ran out, try {option('sample')}."
+        )
     except Exception as error:
         return TsneError(f"The cluster failed it: {type(error).__name__} {error}".splitlines()[0])

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from tsne_cli.engine.pool import usable_cores
+from tsne_cli.engine.native.threads import usable_cores
 from tsne_cli.errors import TsneError
-from tsne_cli.jobs.executors.job import Job, Result, announce
-from tsne_cli.jobs.progress import Overview, Relay
+from tsne_cli.jobs.executors.job import Job, Value, announce
+from tsne_cli.progress import Overview, Relay
 from tsne_cli.settings import Running
 
 
@@ -19,8 +19,8 @@ class InlineExecutor:
         pass
 
     def run(
-        self, jobs: Sequence[Job[Result]], overview: Overview
-    ) -> Iterator[tuple[Job[Result], Result | TsneError]]:
+        self, jobs: Sequence[Job[Value]], overview: Overview
+    ) -> Iterator[tuple[Job[Value], Value | TsneError]]:
         for job in jobs:
             outcome = job.outcome(
                 self._threads, Relay(partial(overview.update, job.name)), self._debug

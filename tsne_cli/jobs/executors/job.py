@@ -7,21 +7,21 @@ from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 from tsne_cli.errors import TsneError, explained
-from tsne_cli.jobs.progress import Overview, Progress
+from tsne_cli.progress import Overview, Progress
 
-Result = TypeVar("Result")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
-class Job(Generic[Result]):
+class Job(Generic[Value]):
     name: str
-    work: Callable[[int, Progress], Result]
+    work: Callable[[int, Progress], Value]
     """Takes its threads. It is pickled, so it is a module's function or a `partial` of one."""
     weight: float = 0
     """Roughly its bytes of data, which stand for its time too."""
     memory: float = 0
 
-    def outcome(self, threads: int, progress: Progress, debug: bool) -> Result | TsneError:
+    def outcome(self, threads: int, progress: Progress, debug: bool) -> Value | TsneError:
         try:
             return self.work(threads, progress)
         except Exception as error:
@@ -36,8 +36,8 @@ class Executor(Protocol):
         """Stop unless every worker sees these files and folders."""
 
     def run(
-        self, jobs: Sequence[Job[Result]], overview: Overview
-    ) -> Iterator[tuple[Job[Result], Result | TsneError]]:
+        self, jobs: Sequence[Job[Value]], overview: Overview
+    ) -> Iterator[tuple[Job[Value], Value | TsneError]]:
         """Each job with its result or its error, as they end. No job's failure stops another."""
 
 

@@ -16,11 +16,12 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from tsne_cli.engine.pool import usable_cores
+from tsne_cli.engine.native.threads import usable_cores
 from tsne_cli.errors import TsneError
-from tsne_cli.jobs.executors.job import Job, Result, announce
-from tsne_cli.jobs.progress import Overview
+from tsne_cli.jobs.executors.job import Job, Value, announce
 from tsne_cli.memory import memory_limit
+from tsne_cli.mentions import option
+from tsne_cli.progress import Overview
 from tsne_cli.settings import Running
 
 SERVE = "from tsne_cli.jobs.executors.worker import serve; serve()"
@@ -53,7 +54,9 @@ class Worker:
                 self._inbox.put((self, pickle.load(stream)))
         status = self.process.wait()
         how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-        error = TsneError(f"Its worker process {how}", "If memory ran out, try --sample.")
+        error = TsneError(
+            f"Its worker process {how}", f"If memory ran out, try {option('sample')}."
+        )
         self._inbox.put((self, ("outcome", error)))
 
     def send(self, *message: object) -> None:
@@ -87,10 +90,10 @@ class LocalExecutor:
         """Workers here see what this process sees."""
 
     def run(
-        self, jobs: Sequence[Job[Result]], overview: Overview
-    ) -> Iterator[tuple[Job[Result], Result | TsneError]]:
+        self, jobs: Sequence[Job[Value]], overview: Overview
+    ) -> Iterator[tuple[Job[Value], Value | TsneError]]:
         waiting = deque(sorted(jobs, key=lambda job: -job.weight))
-        running: dict[Worker, tuple[Job[Result], int]] = {}
+        running: dict[Worker, tuple[Job[Value], int]] = {}
         # Workers that are warm end a few small jobs before another could start.
         is_brief = len(jobs) <= 3 * len(self._workers) and all(
             j.weight < SMALL_WEIGHT for j in jobs

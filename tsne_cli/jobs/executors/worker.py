@@ -11,7 +11,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
-from tsne_cli.jobs.progress import Relay
+from tsne_cli.progress import Relay
 
 
 def serve() -> None:

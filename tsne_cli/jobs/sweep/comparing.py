@@ -3,10 +3,10 @@
 from itertools import groupby
 from typing import Any
 
-from tsne_cli.engine import likeness
-from tsne_cli.engine.pool import Pool
-from tsne_cli.jobs import pictures
-from tsne_cli.jobs.report import Report
+from tsne_cli.analysis.agreement import agreement, turned_to_match
+from tsne_cli.api.scenes import scene_of
+from tsne_cli.data.dataset import Metadata
+from tsne_cli.engine.native.threads import Pool
 from tsne_cli.jobs.sweep.runs import Run
 from tsne_cli.plots.panels import LONGEST_TITLE, Sheet, thumbnail
 from tsne_cli.settings import Sweeping
@@ -23,16 +23,16 @@ def agreements_of(runs: list[Run], pool: Pool) -> list[dict[str, Any]]:
                 "learning_rate": rate or "auto",
                 "seeds": len(maps),
             }
-            agreements.append(setting | likeness.agreement(maps, pool))
+            agreements.append(setting | agreement(maps, pool))
     return agreements
 
 
-def contact_sheet(runs: list[Run], report: Report, sweeping: Sweeping) -> Sheet:
+def contact_sheet(runs: list[Run], metadata: Metadata, sweeping: Sweeping) -> Sheet:
     """Every map lies as the middle setting's first does, which is likest to them all."""
     done = [(run, run.outcome) for run in runs if run.outcome]
     firsts = [outcome for run, outcome in done if run.plan.seed == done[0][0].plan.seed]
     reference = firsts[len(firsts) // 2].embedding
-    scene = pictures.scene_of(report.dataset, report.source, reference, {})
+    scene = scene_of(metadata, reference, {})
     coloring = scene.colorings()[0]
     panels = []
     for run, outcome in done:
@@ -46,7 +46,7 @@ def contact_sheet(runs: list[Run], report: Report, sweeping: Sweeping) -> Sheet:
             f"{', '.join(filter(None, parts))}\nneighbours kept {kept:.2f}, KL {kl:.2f}\n"
             f"distance correlation {correlation or 0:.2f}"
         )
-        points = likeness.turned_to_match(outcome.embedding, reference)
+        points = turned_to_match(outcome.embedding, reference)
         panels.append(thumbnail(caption, points, coloring))
     # A row for each setting, with its seeds or its rates across.
     across = sweeping.seeds if sweeping.seeds > 1 else len(sweeping.learning_rates)

@@ -1,14 +1,19 @@
 """A sweep from its input to its files."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tsne_cli import data
-from tsne_cli.engine.pool import open_pool
+from tsne_cli.api.pipeline import check_settings, prepare
+from tsne_cli.api.report import Report
+from tsne_cli.data.load import input_files, load_dataset
+from tsne_cli.data.read.filenames import output_stem
+from tsne_cli.data.write import check_format
+from tsne_cli.data.write.output import Output, is_stream, make_folder
+from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.errors import UsageError
-from tsne_cli.jobs import pictures, stages
-from tsne_cli.jobs.destinations import (
+from tsne_cli.jobs.executors import open_executor
+from tsne_cli.jobs.outputs import pictures
+from tsne_cli.jobs.outputs.destinations import (
     Plot,
     beside,
     check_outputs,
@@ -16,23 +21,20 @@ from tsne_cli.jobs.destinations import (
     optional_output,
     output_folder,
 )
-from tsne_cli.jobs.embed import check_settings
-from tsne_cli.jobs.executors import open_executor
-from tsne_cli.jobs.output import Output, is_stream, make_folder
-from tsne_cli.jobs.progress import Overview, Progress
-from tsne_cli.jobs.report import Report
+from tsne_cli.jobs.outputs.job_table import SCORES, JobTable
 from tsne_cli.jobs.sweep.comparing import agreements_of, contact_sheet
 from tsne_cli.jobs.sweep.mapping import make_maps
 from tsne_cli.jobs.sweep.runs import Run, plan_runs
-from tsne_cli.jobs.tally import SCORES, Tally
-from tsne_cli.settings import Look, Settings, Sweeping
+from tsne_cli.mentions import option
+from tsne_cli.progress import Overview, Progress
+from tsne_cli.settings import Settings, Sweeping
 
 MOST_MAPS = 100
 
 
 class Swept(NamedTuple):
     report: Report
-    tally: Tally
+    job_table: JobTable
     agreements: list[dict[str, Any]]
 
 
@@ -41,55 +43,60 @@ def sweep(
 ) -> Swept:
     folder, stem = _place(source, settings, sweeping)
     writing, format = settings.writing, settings.writing.format or "csv"
-    table = Output(str(folder / f"{stem}.tsne.sweep.csv"), "-o")
-    report_output = optional_output(writing.report, "--report")
+    table = Output(str(folder / f"{stem}.tsne.sweep.csv"))
+    report_output = optional_output(writing.report, "report")
     sheet_name = writing.plot or str(folder / f"{stem}.tsne.sheet.png")
-    sheet = None if writing.no_plot else Plot.at(Output(sheet_name, "--plot"))
-    inputs: list[str | Path] = [source, *data.input_files(source, settings)]
+    sheet = None if writing.no_plot else Plot.at(Output(sheet_name, "plot"))
+    inputs: list[str | Path] = [source, *input_files(source, settings)]
 
     with open_executor(settings.running) as executor, open_pool(settings.running.threads) as pool:
         with progress.stage("read"):
-            dataset = data.load(source, settings)
-        data.check_format(format, dataset)
-        runs = plan_runs(settings, sweeping, dataset.features.shape[0])
+            dataset = load_dataset(source, settings)
+        check_format(format, dataset.metadata)
+        runs = plan_runs(settings, sweeping, dataset.features.matrix.shape[0])
         outputs = {
-            run.name: Output(str(folder / f"{stem}.tsne.{run.name}.{format}"), "-o") for run in runs
+            run.name: Output(str(folder / f"{stem}.tsne.{run.name}.{format}")) for run in runs
         }
-        start = stages.read_start(dataset, source, settings)
         if not settings.running.dry_run:
             make_folder(folder)
             formats = {table: "csv", report_output: "json"} | dict.fromkeys(
                 outputs.values(), format
             )
             check_outputs(formats | dict([sheet] if sheet else []), inputs)
-        ready = stages.make_ready(dataset, source, settings, runs[0].plan, pool, progress)
-        report, space = ready.report, ready.prepared.space
-        del ready, dataset
+        prepared = prepare(dataset, settings, pool, progress, runs[0].plan, keep_features=False)
+        report = prepared.setup
+        del dataset
         if not settings.running.dry_run:
-            make_maps(runs, space, start, report, outputs, executor, progress, overview)
+            make_maps(runs, prepared, outputs, executor, progress, overview)
         agreements = agreements_of(runs, pool)
 
-    tally = Tally([run.name for run in runs], [_line(run, outputs[run.name]) for run in runs])
-    tally.warnings = [f"{r.name}: {each}" for r in runs if r.outcome for each in r.outcome.warnings]
+    job_table = JobTable(
+        settings.running.spelling,
+        [run.name for run in runs],
+        [_line(run, outputs[run.name]) for run in runs],
+    )
+    job_table.warnings = [
+        f"{r.name}: {each}" for r in runs if r.outcome for each in r.outcome.warnings
+    ]
     try:
         if not settings.running.dry_run:
-            tally.write_table(table)
+            job_table.write_table(table)
         if sheet and any(run.outcome for run in runs):
             with pictures.failing_with(f"The maps are saved in {folder}."), progress.stage("plot"):
-                contact = contact_sheet(runs, report, sweeping)
-                tally.warnings += pictures.draw(contact, sheet, Look(), progress)
-            tally.outputs["sheet"] = sheet.output
+                contact = contact_sheet(runs, report.metadata, sweeping)
+                job_table.warnings += pictures.draw(contact, sheet, progress)
+            job_table.outputs["sheet"] = sheet.output
     finally:
         progress.clear()
-        content = report.as_dict() | {"maps": tally.lines, "agreement": agreements}
-        tally.write_report(report_output, content)
-    return Swept(report, tally, agreements)
+        content = report.as_dict() | {"maps": job_table.lines, "agreement": agreements}
+        job_table.write_report(report_output, content)
+    return Swept(report, job_table, agreements)
 
 
 def _place(source: str, settings: Settings, sweeping: Sweeping) -> tuple[Path, str]:
     """The folder and the stem of the outputs, once the options are known to fit together."""
     writing, perplexity = settings.writing, next(iter(sweeping.perplexities), ())
-    check_settings(replace(settings, tsne=replace(settings.tsne, perplexity=perplexity)))
+    check_settings(settings.updated(perplexity=perplexity))
     check_writing(writing)
     count = (len(sweeping.perplexities) or 3) * len(sweeping.learning_rates) * sweeping.seeds
     if count > MOST_MAPS:
@@ -97,8 +104,10 @@ def _place(source: str, settings: Settings, sweeping: Sweeping) -> tuple[Path, s
     if writing.is_page:
         raise UsageError("A page is of one map, and a sweep makes many", "Use tsne plot on one.")
     if is_stream(writing.output or source):
-        raise UsageError("A sweep writes many files, so it needs a folder", "Name one with -o.")
-    stem = "input" if is_stream(source) else data.output_stem(source)
+        raise UsageError(
+            "A sweep writes many files, so it needs a folder", f"Name one with {option('output')}."
+        )
+    stem = "input" if is_stream(source) else output_stem(source)
     return output_folder(writing.output, beside(source, "sweep")), stem
 
 

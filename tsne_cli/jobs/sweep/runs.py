@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
-from tsne_cli.engine.arrays import Array, Matrix
+from tsne_cli.arrays import Array, Matrix
 from tsne_cli.engine.plan import Plan, largest_perplexity, make_plan
 from tsne_cli.errors import TsneError
 from tsne_cli.settings import DEFAULT_PERPLEXITY, Settings, Sweeping

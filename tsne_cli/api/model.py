@@ -1,0 +1,77 @@
+"""A map with all that it takes to put new rows on it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from tsne_cli.api.report import Report
+from tsne_cli.arrays import Array, Matrix
+from tsne_cli.data.columns.schema import Schema
+from tsne_cli.data.dataset import Dataset, Features, Metadata
+from tsne_cli.data.load import load_dataset
+from tsne_cli.data.normalize.normalizer import Normalizer
+from tsne_cli.data.read.anndata import ANNDATA, is_anndata
+from tsne_cli.engine.neighbors.spaces import Space
+from tsne_cli.engine.place import ReferenceMap
+from tsne_cli.errors import UsageError
+from tsne_cli.mentions import option
+from tsne_cli.progress import Stage
+from tsne_cli.settings import Data, Reading, Settings
+
+
+@dataclass(frozen=True)
+class Model:
+    schema: Schema
+    normalizer: Normalizer
+    reference: ReferenceMap
+    labels: Array | None
+    reading: Reading
+    """Its `na_values` and `compensate` count, and the `key` that chose an AnnData matrix."""
+
+    @staticmethod
+    def of(setup: Report, features: Features, space: Space, embedding: Matrix) -> "Model":
+        check_savable(features)
+        metadata, normalizer, reading = setup.metadata, setup.normalizer, setup.settings.reading
+        reference = ReferenceMap(setup.projection, space.matrix, embedding, setup.settings.tsne.dof)
+        return Model(
+            Schema.of(features, metadata.label),
+            normalizer,
+            reference.with_novelty_scale(
+                lambda rows: normalizer.apply(features.matrix[rows]), space.pool
+            ),
+            None if metadata.labels is None else metadata.labels[metadata.placed],
+            reading if metadata.format == ANNDATA else replace(reading, key=None),
+        )
+
+    def read(self, source: Data, settings: Settings) -> tuple[Dataset, Settings]:
+        """New rows, with settings under which a cell means what it meant in the model's data."""
+        typed, own = settings.reading, self.reading
+        settings = settings.updated(
+            na_values=",".join(filter(None, [typed.na_values, own.na_values])) or None,
+            key=typed.key or (own.key if is_anndata(source) else None),
+            compensate=own.compensate,
+            purpose="shared features",
+        )
+        return load_dataset(source, settings, self.schema), settings
+
+    def setup(
+        self, settings: Settings, metadata: Metadata, threads: int, timings: Mapping[Stage, float]
+    ) -> Report:
+        normalizer = replace(self.normalizer, reason="as in the model")
+        width, projection = len(self.schema.features), self.reference.projection
+        return Report(
+            settings, metadata, width, normalizer, projection, threads, timings, metadata.notes
+        )
+
+
+def check_savable(features: Features) -> None:
+    if features.metric == "precomputed":
+        raise UsageError(
+            "A distance matrix has no columns by which a model could place new rows",
+            "For a model, embed the features that the distances came from.",
+        )
+    if features.has_own_axes:
+        raise UsageError(
+            "This map is of the stored X_pca, whose axes differ from one AnnData to the next",
+            f"For a model, embed with {option('key', 'X')}, or with {option('key', 'X_pca')} if "
+            "the new rows were projected on the same axes.",
+        )

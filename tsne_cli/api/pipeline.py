@@ -1,0 +1,116 @@
+"""The stages between a dataset and its map, which every front end shares."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tsne_cli.analysis.scores import GRAPH_NEIGHBORS, fidelity
+from tsne_cli.api.report import Report
+from tsne_cli.arrays import Array
+from tsne_cli.data.combine.maps import coordinates_for, read_map
+from tsne_cli.data.dataset import Dataset, Features, Metadata
+from tsne_cli.data.normalize.normalizer import Normalizer, fit_normalizer
+from tsne_cli.engine.fit import Fit, fit
+from tsne_cli.engine.native.first_run import compile_kernels
+from tsne_cli.engine.native.threads import Pool
+from tsne_cli.engine.neighbors.spaces import Space
+from tsne_cli.engine.plan import Plan, check_options, make_plan
+from tsne_cli.engine.prepare import check_pca, prepare_space
+from tsne_cli.engine.preprocess.projection import Projection
+from tsne_cli.errors import TsneError
+from tsne_cli.mentions import option
+from tsne_cli.progress import Progress
+from tsne_cli.settings import Preparing, Settings, Tsne
+from tsne_cli.text import counted
+
+
+class Prepared(NamedTuple):
+    setup: Report
+    plan: Plan
+    space: Space
+    start: Array | None
+    features: Features | None
+
+
+def check_settings(settings: Settings) -> None:
+    """Refuse what no data could make work."""
+    check_options(settings.tsne)
+    check_pca(settings.tsne.metric, settings.preparing.pca)
+
+
+def prepare(
+    dataset: Dataset,
+    settings: Settings,
+    pool: Pool,
+    progress: Progress,
+    plan: Plan | None = None,
+    keep_features: bool = True,
+) -> Prepared:
+    """All that comes before the fit. The features can be most of a run's memory."""
+    features, metadata = dataset
+    plan = plan or make_plan(settings.tsne, features.matrix.shape[0])
+    start = _read_start(metadata, settings.tsne)
+    if plan.method == "fast" and not settings.running.dry_run:
+        compile_kernels(pool.threads, progress)
+    normalizer, projection, space = preprocess(features, settings.preparing, pool, progress)
+    width = len(normalizer.counts.genes) if normalizer.counts else features.matrix.shape[1]
+    notes = [*metadata.notes, *normalizer.notes, *plan.notes]
+    setup = Report(
+        settings,
+        metadata,
+        width,
+        normalizer,
+        projection,
+        pool.threads,
+        progress.timings,
+        notes,
+        plan,
+    )
+    return Prepared(setup, plan, space, start, features if keep_features else None)
+
+
+def preprocess(
+    features: Features, preparing: Preparing, pool: Pool, progress: Progress
+) -> tuple[Normalizer, Projection, Space]:
+    with progress.stage("prepare"):
+        normalizer = fit_normalizer(features, preparing)
+        components = normalizer.components if preparing.pca is None else preparing.pca
+        normalized = normalizer.apply(features.matrix)
+        space, projection = prepare_space(normalized, features.metric, components, pool)
+    return normalizer, projection, space
+
+
+def fit_with_findings(
+    space: Space, plan: Plan, progress: Progress, wants_fidelity: bool, **how: Any
+) -> tuple[Fit, dict[str, Array]]:
+    """The map, and what is to be written beside each point."""
+    fitted = fit(
+        space, plan, progress, keep=min(GRAPH_NEIGHBORS, plan.rows - 1) * wants_fidelity, **how
+    )
+    if not fitted.graph:
+        return fitted, {}
+    with progress.stage("fidelity"):
+        return fitted, {"fidelity": fidelity(fitted.graph, space, fitted.embedding)}
+
+
+def _read_start(metadata: Metadata, options: Tsne) -> Array | None:
+    """The layout of a given map, in the order of the dataset's rows."""
+    if (given := options.start_map) is None:
+        return None
+    layout = coordinates_for(metadata, read_map(given))[0]
+    if (dims := layout.shape[1]) > options.dims:
+        raise TsneError(
+            f"{given} has {dims} coordinates, and {option('dims')} is {options.dims}",
+            f"Add {option('dims', dims)}, or give a start with fewer.",
+        )
+    if absent := int((~np.isfinite(layout).all(axis=1)).sum()):
+        raise TsneError(
+            f"{given} has no place for {counted(absent, 'row')} of the input",
+            f"{option('init')} needs one for every row that is embedded.",
+        )
+    if not np.ptp(layout, axis=0).any():
+        raise TsneError(
+            f"{given} puts every row at one point",
+            f"Use {option('init', 'pca')} or {option('init', 'random')}.",
+        )
+    return layout

@@ -1,0 +1,78 @@
+"""What a picture of a map shows: its colours, its names, and the views that it is compared with."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from tsne_cli.arrays import Array, sample_rows
+from tsne_cli.data.columns.labels import shown_as
+from tsne_cli.data.dataset import Features, Metadata
+from tsne_cli.data.table import Column
+from tsne_cli.data.vocabulary import BARCODE
+from tsne_cli.engine.neighbors.spaces import Space
+from tsne_cli.engine.optimize.start import principal_coordinates
+from tsne_cli.errors import UsageError
+from tsne_cli.matrices import dense
+from tsne_cli.mentions import option
+from tsne_cli.plots.scene import Scene, View, views_of
+
+# Numbers say less than words, and are not worth as crowded a picture.
+MOST_NAMED_ROWS, MOST_NUMBERED_ROWS = 150, 50
+MOST_WORDS, SAMPLED_WORDS = 5_000, 100
+MOST_PANELS = 36
+
+
+def scene_of(metadata: Metadata, points: Array, findings: Mapping[str, Array]) -> Scene:
+    placed = metadata.placed
+    groups = metadata.groups.as_text()[placed] if metadata.groups else None
+    colors: dict[str, Array] = {"": np.empty(0)} if findings else {}
+    if metadata.label is not None and metadata.labels is not None:
+        colors = {metadata.label: shown_as(metadata.label, metadata.labels[placed])}
+    elif metadata.groups and groups is not None:
+        colors = {metadata.groups.name: groups}
+    return Scene(
+        points,
+        f"t-SNE of {metadata.title}" if metadata.title else "t-SNE",
+        colors | {name + " on this map" * (name in colors): own for name, own in findings.items()},
+        names=names_to_show(metadata.id_columns, placed, is_plain=not any(colors)),
+        groups=groups,
+    )
+
+
+def check_panels(count: int) -> None:
+    if count > MOST_PANELS:
+        raise UsageError(
+            f"{option('color')} names {count:,} columns, and the limit is {MOST_PANELS} panels",
+            "Name fewer at a time.",
+        )
+
+
+def names_to_show(ids: Sequence[Column], placed: Array, is_plain: bool) -> Array | None:
+    """All of a few rows' ids. A plain map of many words says nothing without some of them."""
+    rows = int(placed.sum())
+    for column in sorted(ids, key=lambda column: column.is_numeric) if rows <= MOST_WORDS else ():
+        names = np.asarray(column.as_text()[placed])
+        if BARCODE.search(names[0]):
+            continue
+        if rows <= (MOST_NUMBERED_ROWS if column.is_numeric else MOST_NAMED_ROWS):
+            return names
+        if is_plain and np.mean([name.isalpha() for name in names]) > 0.5:
+            return np.where(np.isin(np.arange(rows), sample_rows(rows, SAMPLED_WORDS)), names, "")
+    return None
+
+
+def comparisons_of(features: Features, space: Space) -> list[View]:
+    """The first two raw columns that vary, and the principal components."""
+    scores = principal_coordinates(space, 2)
+    if features.metric == "precomputed":
+        return [views_of(scores, ("axis 1", "axis 2"))[0]._replace(title="classical scaling")]
+    sample = dense(features.matrix[sample_rows(space.rows, 200)])
+    # A column that is nearly always the same, as a corner pixel is, would show nothing.
+    changes = (sample[1:] != sample[:-1]).mean(axis=0)
+    first = np.flatnonzero(changes >= min(0.3, np.sort(changes)[-2:][0]))[:2]
+    names = tuple(features.names[column] for column in first)
+    raw = views_of(dense(features.matrix[:, first]), names)[0]
+    return [
+        raw._replace(title="raw columns", to_scale=False),
+        views_of(scores, ("PC 1", "PC 2"))[0]._replace(title="PCA"),
+    ]

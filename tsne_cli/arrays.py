@@ -1,0 +1,66 @@
+"""Names for arrays, and ways to take some of their rows.
+
+A kernel's signature is read from the element type and the rank in these names.
+"""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class ArrayType(NamedTuple):
+    dtype: str
+    rank: int
+
+
+GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+Array = NDArray[Any]
+
+Floats = Annotated[NDArray[np.float32], ArrayType("float32", 1)]
+Matrix = Annotated[NDArray[np.float32], ArrayType("float32", 2)]
+Indices = Annotated[NDArray[np.uint32], ArrayType("uint32", 1)]
+IndexMatrix = Annotated[NDArray[np.uint32], ArrayType("uint32", 2)]
+Offsets = Annotated[NDArray[np.int64], ArrayType("int64", 1)]
+
+
+def slices(length: int, size: int) -> list[slice]:
+    """`range(length)` in consecutive pieces of `size`."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def offsets_of(lengths: Array | list[int]) -> Offsets:
+    """Where pieces of these lengths start when laid end to end, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def sample_rows(rows: int, most: int) -> NDArray[np.uint32]:
+    """Up to `most` row numbers, ascending. The same on every run, and even over `rows`."""
+    if rows <= most:
+        return np.arange(rows, dtype=np.uint32)
+    # One from each stretch, at an offset that never repeats, so no period in the data is matched.
+    edges = np.arange(most + 1) * rows // most
+    offsets = np.arange(most) * GOLDEN_RATIO % 1
+    return np.asarray(edges[:-1] + offsets * np.diff(edges), np.uint32)
+
+
+def quantile(values: Array, share: float = 0.5) -> Array:
+    """The median along the first axis, or another quantile, as one of the values themselves."""
+    rank = int(share * (len(values) - 1))
+    return np.asarray(np.partition(values, rank, axis=0)[rank])
+
+
+def factorize(labels: Array) -> tuple[list[Any], Array]:
+    """The distinct labels in the order that they appear, and each row's place among them."""
+    cells = labels.tolist()
+    places = {name: place for place, name in enumerate(dict.fromkeys(cells))}
+    code = np.min_scalar_type(len(places))
+    return list(places), np.fromiter(map(places.__getitem__, cells), code, len(cells))
+
+
+def classes_of(labels: Array) -> dict[str, NDArray[np.intp]]:
+    """The rows of each distinct label."""
+    names, codes = factorize(labels)
+    rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
+    return dict(zip(names, rows, strict=False))

@@ -1,0 +1,1 @@
+"""From a table to a dataset: which columns and rows play which part."""

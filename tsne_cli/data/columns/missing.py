@@ -1,0 +1,180 @@
+"""Cells that hold no usable number: missing, unreadable, infinite, or a code for missing."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tsne_cli.arrays import Array
+from tsne_cli.data.notation import Notation
+from tsne_cli.data.table import Column, Table
+from tsne_cli.errors import TsneError
+from tsne_cli.matrices import AnyMatrix
+from tsne_cli.mentions import option
+from tsne_cli.settings import Reading
+from tsne_cli.text import counted, listed
+
+CODE = re.compile(r"-?9{2,}(\.9+)?|-[1-9]0{2,}|-?(7{3,}|8{3,})|-?9{2,}[78]|-[19]|-32768|65535")
+NO_CODES = ("", "none")
+FEWEST_ORDINARY_VALUES = 5
+
+
+@dataclass(frozen=True)
+class Filled:
+    """Finite features: the rows that can be placed, of the columns that were not left out."""
+
+    matrix: AnyMatrix
+    placed: NDArray[np.bool_]
+    left_out: list[Column]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Located:
+    """A matrix that knows where in the file its cells are."""
+
+    table: Table
+    columns: Sequence[Column]
+    chosen: NDArray[np.intp] | None
+    matrix: AnyMatrix
+    medians: Array | None = None
+    """A model's, which then fill the gaps, so that no row depends on those that come with it."""
+
+    def place(self, row: int, column: int) -> str:
+        in_file = row if self.chosen is None else self.chosen[row]
+        return self.table.place(int(in_file), self.columns[column])
+
+
+def fill_missing(features: Located, reading: Reading) -> Filled:
+    matrix = features.matrix
+    codes = Notation.of(reading).missing_codes
+    if not isinstance(matrix, np.ndarray):
+        return _fill_sparse(features, codes, reading)
+    if codes:
+        matrix = np.where(np.isin(matrix, np.array(codes, matrix.dtype)), np.nan, matrix)
+    lowest, highest = _column_extremes(matrix)
+    has_gaps = np.isnan(lowest).any()
+    if has_gaps:
+        lowest, highest = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
+    for column in np.flatnonzero(np.isinf(lowest) | np.isinf(highest))[:1]:
+        raise _infinite(features.place(int(np.isinf(matrix[:, column]).argmax()), column))
+    if reading.na_values is None or reading.na_values.strip().lower() not in NO_CODES:
+        _refuse_codes(features, matrix, lowest, highest)
+    if not has_gaps:
+        return Filled(matrix, np.ones(len(matrix), bool), [], [])
+    return _fill_dense(features, matrix, reading)
+
+
+def _column_extremes(matrix: Array) -> tuple[Array, Array]:
+    """Each column's least and greatest value, or NaN, from one pass through memory."""
+    step = max(64, 2**18 // matrix.shape[1])
+    bands = [matrix[start : start + step] for start in range(0, len(matrix), step)]
+    lowest, highest = zip(*((band.min(axis=0), band.max(axis=0)) for band in bands), strict=True)
+    return np.min(lowest, axis=0), np.max(highest, axis=0)
+
+
+def _fill_dense(features: Located, matrix: Array, reading: Reading) -> Filled:
+    gaps = np.isnan(matrix)
+    if reading.missing == "error":
+        raise _missing(features.place(*map(int, np.unravel_index(gaps.argmax(), gaps.shape))))
+    measured = ~gaps.all(axis=1)
+    kept = 2 * gaps[measured].sum(axis=0) <= measured.sum()
+    if features.medians is not None:
+        kept[:] = True
+    elif not kept.any():
+        kept = ~gaps.all(axis=0)
+    gaps = gaps[:, kept]
+    placed = gaps.sum(axis=1) < (1 if reading.missing == "drop" else gaps.shape[1])
+    if not measured.any() or not placed.any():
+        raise TsneError(
+            f"{features.table.name}: every row has missing values",
+            f"Check {option('missing')} and {option('na_values')}, "
+            f"or choose other {option('columns')}.",
+        )
+    matrix, gaps = matrix[np.ix_(placed, kept)], gaps[placed]
+    for column in np.flatnonzero(gaps.any(axis=0)):
+        values, absent = matrix[:, column], gaps[:, column]
+        known = features.medians
+        values[absent] = np.median(values[~absent]) if known is None else known[column]
+    left_out = list(compress(features.columns, ~kept))
+    filling = "their column's median" + " in the model" * (features.medians is not None)
+    notes = _notes(int(gaps.sum()), filling, placed, reading)
+    if left_out:
+        notes.append(f"left out as mostly missing: {listed([c.name for c in left_out])}")
+    return Filled(matrix, placed, left_out, notes)
+
+
+def _fill_sparse(features: Located, codes: list[float], reading: Reading) -> Filled:
+    matrix = features.matrix
+    assert not isinstance(matrix, np.ndarray)
+    placed = np.ones(matrix.shape[0], bool)
+    gaps = np.flatnonzero(~np.isfinite(matrix.data) | np.isin(matrix.data, codes))
+    if not gaps.size:
+        return Filled(matrix, placed, [], [])
+    rows = np.searchsorted(matrix.indptr, gaps, side="right") - 1
+    for gap in np.flatnonzero(np.isinf(matrix.data[gaps]))[:1]:
+        raise _infinite(features.place(rows[gap], matrix.indices[gaps[gap]]))
+    if reading.missing == "error":
+        raise _missing(features.place(rows[0], matrix.indices[gaps[0]]))
+    matrix.data[gaps] = 0
+    if reading.missing == "impute":
+        return Filled(matrix, placed, [], _notes(gaps.size, "zero", placed, reading))
+    placed[rows] = False
+    return Filled(matrix[placed], placed, [], _notes(0, "", placed, reading))
+
+
+def _notes(imputed: int, filling: str, placed: NDArray[np.bool_], reading: Reading) -> list[str]:
+    notes = [f"imputed {counted(imputed, 'missing value')} with {filling}"] if imputed else []
+    if unplaced := int((~placed).sum()):
+        why = "missing values" if reading.missing == "drop" else "no measurement"
+        notes.append(f"no coordinates for {counted(unplaced, 'row')} with {why}")
+    return notes
+
+
+def _refuse_codes(features: Located, matrix: Array, lowest: Array, highest: Array) -> None:
+    """A number such as -999 may be a measurement or stand for none, and only the user knows."""
+    for extremes in (lowest, highest):
+        suspects = [value for value in set(extremes) if CODE.fullmatch(f"{value:.7g}")]
+        for column in np.flatnonzero(np.isin(extremes, suspects)).tolist():
+            values, code = matrix[:, column], extremes[column]
+            if _stands_apart(values, code):
+                shown = f"{code:.7g}"
+                hits = np.flatnonzero(values == code).tolist()
+                raise TsneError(
+                    f"{features.place(hits[0], column)}: {shown} occurs {len(hits):,} times, "
+                    "far outside the other values, as a code for a missing value would",
+                    f"Add {option('na_values', shown)} if it is one, "
+                    f"or {option('na_values', 'none')} if it is real.",
+                )
+
+
+def _stands_apart(values: Array, code: float) -> bool:
+    is_code = values == code
+    if is_code.sum() < 2:
+        return False
+    others = values[~is_code & ~np.isnan(values)].astype(np.float64)
+    ordinary = np.unique(others)
+    if ordinary.size < (2 if code <= -99 or code >= 999 else FEWEST_ORDINARY_VALUES):
+        return False
+    span, gap = np.ptp(ordinary), max(ordinary[0] - code, code - ordinary[-1])
+    if code > 0:
+        # A pixel or a count that is mostly zero may well peak at 99.
+        return bool(gap > 2 * span and (code > 255 or np.median(others) != 0))
+    # Below wide positive readings, -200 is near by their range, yet far by their spacing.
+    is_alone = code <= -99 and gap > max(-code / 2, 10 * np.median(np.diff(ordinary)))
+    return bool(gap > 2 * span or is_alone)
+
+
+def _infinite(place: str) -> TsneError:
+    hint = f"Fix the cell, or add {option('na_values', 'inf,-inf')} to treat it as missing."
+    return TsneError(f"{place}: the value is infinite", hint)
+
+
+def _missing(place: str) -> TsneError:
+    return TsneError(
+        f"{place}: the value is missing",
+        f"Use {option('missing', 'impute')} or {option('missing', 'drop')}.",
+    )

@@ -1,0 +1,275 @@
+"""What a careful analyst would take each column for, from its name and its values."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsne_cli.arrays import Array, sample_rows
+from tsne_cli.data import vocabulary
+from tsne_cli.data.columns.codes import NAMED_CODES, UNNAMED_CODES, are_codes
+from tsne_cli.data.columns.profile import ROWS_SAMPLED, Profile
+from tsne_cli.data.dataset import Role
+from tsne_cli.data.notation import Notation
+from tsne_cli.data.table import Column, Kind, Table
+
+MOST_CLASSES = 100
+FEW_CLASSES = 12
+# Among this many columns, only those at the edges are suspected for their values alone.
+WIDE = 100
+EDGE = 3
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE_OR_TIME = re.compile(
+    rf"\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}|\d\d?:\d\d|\d{{4}}-\d\d$|\d\d?[- ]{MONTH}[- ,]+\d\d"
+    rf"|{MONTH} \d\d?,? \d{{4}}",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    role: Role
+    reason: str
+    rank: int = 0
+    """How likely a label it is, among several."""
+    advice: str | None = None
+    """The options that change it, if not the usual ones for its role."""
+
+
+FEATURE = Verdict("feature", "numbers")
+EMPTY, BLANK = Verdict("carried", "empty"), Verdict("ignored", "empty")
+DATES = Verdict("carried", "dates or times")
+RUNNING_NUMBER = Verdict("id", "a running number")
+NAMED_ID = Verdict("id", "named like an id")
+NAMED_LABELS = {
+    vocabulary.Hint.CLASS: Verdict("label", "named like a label", 5),
+    vocabulary.Hint.GROUP: Verdict("label", "named like a label", 4),
+    vocabulary.Hint.DESIGN: Verdict("label", "named like a batch or subject", 1),
+}
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the rules know of the table around a column."""
+
+    table: Table
+    measured: list[Profile]
+    is_cytometry: bool
+
+
+def judge_columns(table: Table, notation: Notation, label_given: bool) -> dict[Column, Verdict]:
+    """A verdict for each column. Several may be labels: the ranks choose among them."""
+    judged = [column for column in table.columns if column.origin != "matrix"]
+    profiles = {column: Profile(column, notation) for column in judged if column.is_numeric}
+    measured = [profile for column, profile in profiles.items() if column.origin == "table"]
+    context = Context(table, measured, cytometry_kind(table) is not None)
+    inner = set(measured[EDGE:-EDGE] if len(measured) > WIDE else ())
+    verdicts = dict.fromkeys(table.columns, FEATURE)
+    for column in judged:
+        profile = profiles.get(column)
+        if column.origin == "names":
+            verdicts[column] = Verdict("id", "names the rows")
+        elif profile is None or _mixes_text(profile):
+            verdicts[column] = _judge_text(column, table.detach([column])[0].as_text(), notation)
+        else:
+            rules = NAME_RULES if profile in inner else NAME_RULES + VALUE_RULES
+            verdicts[column] = next(filter(None, (r(profile, context) for r in rules)), FEATURE)
+    labelled = any(verdicts[column].rank > 1 for column in judged if column.origin == "table")
+    features = [profile for profile in measured if verdicts[profile.column] is FEATURE]
+    if not (labelled or label_given or context.is_cytometry) and (code := _edge_code(features)):
+        verdicts[code] = Verdict("label", "a few whole numbers, unlike the other columns", 2)
+    return verdicts
+
+
+def likeliest_label(
+    verdicts: dict[Column, Verdict], favoured: Sequence[Column] = ()
+) -> Column | None:
+    """Of the possible labels: a `favoured` one, then by rank, then the table's last column."""
+    labels, last = (
+        [c for c, v in verdicts.items() if v.role == "label"],
+        next(reversed(verdicts), None),
+    )
+    return max(labels, key=lambda c: (c in favoured, verdicts[c].rank, c is last), default=None)
+
+
+def cytometry_kind(table: Table) -> Kind | None:
+    if table.kind in ("flow", "mass"):
+        return table.kind
+    header = [column.name for column in table.columns[:WIDE] if column.origin == "table"]
+    if vocabulary.are_mass_channels(header):
+        return "mass"
+    return (
+        "flow"
+        if sum(bool(vocabulary.FLOW_CHANNEL.fullmatch(name)) for name in header) > 1
+        else None
+    )
+
+
+def _mixes_text(profile: Profile) -> bool:
+    """Codes such as 1, 2, X are text. Measurements with a few bad cells are an error, later."""
+    bad = len(profile.column.unreadable)
+    return bad > 3 and bad > 0.1 * (bad + profile.values.size) and profile.whole
+
+
+def _judge_text(column: Column, text: Array, notation: Notation) -> Verdict:
+    cells = text.tolist()
+    distinct = {cell for cell in set(cells) if not notation.is_missing_text(cell)}
+    if not distinct:
+        return EMPTY if column.named else BLANK
+    present = [cell for cell in cells if cell in distinct]
+    sample = [present[row].strip() for row in sample_rows(len(present), 50)]
+    if 2 * sum(bool(DATE_OR_TIME.match(cell)) for cell in sample) > len(sample):
+        return DATES
+    count, hint = len(distinct), vocabulary.label_hint(column.name)
+    is_filled = 2 * len(present) > len(cells)
+    if count == 1 and hint is not vocabulary.Hint.CLASS:
+        return Verdict("carried", "text, all the same")
+    if is_filled and count >= (1 if hint is vocabulary.Hint.CLASS else 0.9) * len(present):
+        if sum(map(len, sample)) > 60 * len(sample):
+            return Verdict("carried", "free text")
+        return Verdict("id", "text that differs from row to row")
+    if hint:
+        return NAMED_LABELS[hint]
+    if vocabulary.is_id_name(column.name) and count > UNNAMED_CODES.most:
+        return NAMED_ID
+    if is_filled and count <= min(MOST_CLASSES, 0.7 * len(present)):
+        return Verdict(
+            "label", "text with few values", 2 if vocabulary.is_id_name(column.name) else 3
+        )
+    return Verdict("carried", "mixes text and numbers" if column.is_numeric else "text")
+
+
+def _earlier_map(profile: Profile, context: Context) -> Verdict | None:
+    matches = any(map(vocabulary.COORDINATE.search, profile.column.spellings))
+    return Verdict("carried", "coordinates of an earlier map") if matches else None
+
+
+def _instrument_channel(profile: Profile, context: Context) -> Verdict | None:
+    if context.is_cytometry and any(map(vocabulary.INSTRUMENT.fullmatch, profile.column.spellings)):
+        return Verdict("carried", "a cytometer's time, scatter or pulse channel")
+    return None
+
+
+def _named_label(profile: Profile, context: Context) -> Verdict | None:
+    name, rows = profile.column.name.lower(), context.table.rows
+    hint = vocabulary.label_hint(profile.column.name)
+    if not hint or (name == "y" and any(c.name.lower() == "x" for c in context.table.columns)):
+        return None
+    if profile.whole:
+        are_classes = hint is vocabulary.Hint.CLASS and profile.distinct.size <= rows / 3
+        if (
+            are_classes
+            or are_codes(profile.distinct, rows, NAMED_CODES)
+            or hint is vocabulary.Hint.DESIGN
+        ):
+            return NAMED_LABELS[hint]
+    is_outcome = hint is vocabulary.Hint.CLASS and len(vocabulary.words(name)) == 1
+    return Verdict("carried", "named like an outcome") if is_outcome else None
+
+
+def _named_id(profile: Profile, context: Context) -> Verdict | None:
+    column = profile.column
+    if column.zero_padded:
+        return Verdict("label" if profile.is_code else "id", "codes with leading zeros", 1)
+    is_unnamed_index = column is context.table.columns[0] and not column.named
+    if is_unnamed_index and any(other.column.named for other in context.measured) and profile.whole:
+        return Verdict("id", "an unnamed index")
+    if not (vocabulary.is_id_name(column.name) and profile.whole):
+        return None
+    is_doubtful = "".join(vocabulary.words(column.name)) in vocabulary.DOUBTFUL_ID_NAMES
+    return None if is_doubtful and profile.distinct.size < 0.9 * profile.values.size else NAMED_ID
+
+
+def _named_date(profile: Profile, context: Context) -> Verdict | None:
+    words = vocabulary.words(profile.column.name)
+    is_date = (
+        words == ("time",)
+        or vocabulary.MOMENT_WORDS.intersection(words)
+        or ("".join(words) in vocabulary.CALENDAR_NAMES and profile.whole)
+        or ("year" in words and profile.lies_within(1800, 2200))
+    )
+    return DATES if is_date else None
+
+
+def _running_number(profile: Profile, context: Context) -> Verdict | None:
+    """1, 2, 3 in any order, or starting over in each group, or with rows filtered out."""
+    if not profile.whole or context.measured == [profile] or profile.distinct.size < 5:
+        return None
+    count, is_first = profile.values.size, context.measured[:1] == [profile]
+    steps = np.diff(profile.values[:ROWS_SAMPLED].astype(np.float64))
+    is_counting = (steps == 1).mean() >= 0.8 or profile.distinct.size == count == profile.span + 1
+    if is_counting and (count > 10 or (is_first and len(context.measured) > 2)):
+        takes_turns = profile.is_code and profile.distinct.size <= FEW_CLASSES
+        return Verdict("label", "a few whole numbers in turn", 1) if takes_turns else RUNNING_NUMBER
+    is_filtered = is_first and count >= 20 and (steps > 0).all()
+    is_close = np.median(steps) <= 2 or not profile.column.named
+    return RUNNING_NUMBER if is_filtered and is_close and len(context.measured) > 2 else None
+
+
+def _packed_date(profile: Profile, context: Context) -> Verdict | None:
+    if not profile.lies_within(1900_01_01, 2100_12_31):
+        return None
+    months, days = np.divmod(profile.distinct.astype(np.int64) % 10_000, 100)
+    return DATES if ((months <= 12) & (days >= 1) & (days <= 31)).all() else None
+
+
+def _long_number(profile: Profile, context: Context) -> Verdict | None:
+    """Record numbers and timestamps: all different, and far larger than the measurements."""
+    if context.is_cytometry or not profile.whole or profile.typical < 10_000:
+        return None
+    others = [other.typical for other in context.measured[:WIDE] if other is not profile]
+    if not others or profile.distinct.size < max(10, 0.9 * profile.values.size):
+        return None
+    leads_unnamed = context.measured[0] is profile and not profile.column.named
+    is_one_length = profile.lowest >= 1e6 and len(f"{profile.lowest:.0f}") == len(
+        f"{profile.highest:.0f}"
+    )
+    if (leads_unnamed or is_one_length) and max(others) < profile.typical / 100:
+        return Verdict("id", "long numbers that differ from row to row")
+    return None
+
+
+def _metadata(profile: Profile, context: Context) -> Verdict | None:
+    if profile.column.origin == "table":
+        return None
+    if profile.is_code:
+        return Verdict("label", "a few whole numbers", 1)
+    return Verdict("carried", "stands beside the matrix")
+
+
+Rule = Callable[[Profile, Context], Verdict | None]
+# The first rule with a verdict decides; a column that meets none is a feature.
+NAME_RULES: list[Rule] = [_earlier_map, _instrument_channel, _named_label, _named_date, _named_id]
+VALUE_RULES: list[Rule] = [_running_number, _packed_date, _long_number, _metadata]
+
+
+def _edge_code(features: Sequence[Profile]) -> Column | None:
+    """The last or first column, if it holds class codes under no telling name."""
+    if len(features) < 3:
+        return None
+    edges = (features[-1], features[0])
+    return next((edge.column for edge in edges if _stands_out(edge, features)), None)
+
+
+def _stands_out(edge: Profile, features: Sequence[Profile]) -> bool:
+    """Whether a column is a code among measurements, and not one more pixel, rating or count."""
+    if not edge.is_code or vocabulary.COUNT_WORDS.intersection(vocabulary.words(edge.column.name)):
+        return False
+    commonest = np.unique(edge.values, return_counts=True)[1].max() / edge.values.size
+    if commonest > (0.8 if len(features) > WIDE else 0.99):
+        return False
+    rows = sample_rows(len(edge.numbers), ROWS_SAMPLED)
+    picked = [features[index] for index in sample_rows(len(features), 60)]
+    others = [Profile(p.column.take(rows), p.notation) for p in picked if p is not edge]
+    others = [other for other in others if other.span]
+    # A name that suggests no label is evidence against one.
+    if edge.column.named and (edge.distinct.size > FEW_CLASSES or any(p.is_code for p in others)):
+        return False
+    alike = sum(
+        other.whole
+        and 0.7 <= other.span / edge.span <= 1.4
+        and abs(other.lowest - edge.lowest) <= 2
+        for other in others
+    )
+    return alike < 0.3 * len(others)

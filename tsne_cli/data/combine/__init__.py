@@ -1,0 +1,1 @@
+"""Several inputs at once: joins by id, sample sheets, and files stacked for a joint map."""

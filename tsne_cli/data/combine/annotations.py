@@ -1,0 +1,112 @@
+"""What to colour a finished map by: its own columns, or those of the data behind it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from tsne_cli.arrays import Array, sample_rows
+from tsne_cli.data.columns.labels import read_classes, shown_as
+from tsne_cli.data.columns.rules import Verdict, judge_columns, likeliest_label
+from tsne_cli.data.columns.selection import find_columns
+from tsne_cli.data.combine.maps import Map, rows_behind
+from tsne_cli.data.notation import Notation
+from tsne_cli.data.read import open_table
+from tsne_cli.data.table import Column, Table, unique_names
+from tsne_cli.settings import Reading, Settings
+from tsne_cli.text import counted
+
+# The product's own findings measure something, however few values they take.
+MEASURES = ("fidelity", "novelty", "tsne_fidelity", "tsne_novelty")
+FEWEST_MEASURED_VALUES = 200
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """Each has a value for every line of the map."""
+
+    colors: dict[str, Array]
+    """Labels as text, and measurements as floats."""
+    ids: list[Column]
+    columns: Callable[[], list[Column]]
+    """The map's own and those coloured by, as typed."""
+    notes: list[str]
+
+
+def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Settings) -> Annotations:
+    notation, own, notes = Notation.of(settings.reading), map.table, []
+    verdicts = judge_columns(own, notation, label_given=False)
+    behind, rows = replace(own, columns=[]), np.arange(own.rows)
+    if source is not None:
+        behind, rows = _behind(map, source, settings.reading)
+        if absent := int((rows < 0).sum()):
+            notes.append(f"{behind.name} has nothing for {counted(absent, 'row')}")
+    everything = own.columns + behind.columns
+    chosen = [column for item in typed for column in find_columns(everything, item, "color")]
+    if not typed and not settings.columns.no_label:
+        chosen = _likeliest(own, verdicts)
+        chosen = chosen or _likeliest(behind, judge_columns(behind, notation, label_given=False))
+
+    def on_map(column: Column) -> Column:
+        table = own if column in verdicts else behind
+        # Reading the cells again as typed is slow, and plain numbers lose nothing without it.
+        is_plain = not (column.unreadable or column.zero_padded)
+        [column] = (replace(table, retype=None) if is_plain else table).detach([column])
+        return column if table is own else column.pick(rows)
+
+    shown = {_name(column, typed): on_map(column) for column in chosen}
+
+    def columns() -> list[Column]:
+        axes = [
+            Column(name, numbers=c) for name, c in zip(map.axes, map.coordinates.T, strict=True)
+        ]
+        added = [on_map(column) for column in chosen if column not in verdicts]
+        listed = own.detach(own.columns) + axes + added
+        names = unique_names(column.name for column in listed)
+        return [replace(column, name=name) for column, name in zip(listed, names, strict=True)]
+
+    ids = own.detach([c for c, v in verdicts.items() if v.role == "id" and c.name != "row"])
+    return Annotations(
+        {n: values_to_show(c, notation) for n, c in shown.items()}, ids, columns, notes
+    )
+
+
+def _behind(map: Map, source: str, reading: Reading) -> tuple[Table, Array]:
+    """The data, and its row for each line of the map. A joint map's data is a folder."""
+    columns = {column.name: column for column in map.table.columns}
+    if {"file", "row"} <= columns.keys() and columns["row"].is_numeric and Path(source).is_dir():
+        from tsne_cli.data.combine.joint import rows_of_files
+
+        numbers = map.table.numbers(columns["row"])
+        return rows_of_files(Path(source), columns["file"].as_text(), numbers, reading)
+    behind = open_table(source, reading)
+    return behind, rows_behind(map, behind)
+
+
+def _likeliest(table: Table, verdicts: dict[Column, Verdict]) -> list[Column]:
+    """The label as `embed` would find it, else a column of codes. A measure gets a panel too."""
+    measures = [column for column in table.columns if column.name in MEASURES]
+    verdicts = {column: verdict for column, verdict in verdicts.items() if column not in measures}
+    if label := likeliest_label(verdicts):
+        return [label, *measures]
+    # Beside coordinates alone, a label of numbers has no features to stand out from.
+    rest = [c for c, verdict in verdicts.items() if verdict.role == "feature"]
+    return rest * (len(rest) == 1) + measures
+
+
+def _name(column: Column, typed: Sequence[str]) -> str:
+    """A detector is better known by its marker."""
+    marker = next((alias for alias in column.aliases if alias != column.name), None)
+    is_asked = marker and any(a.casefold() in ",".join(typed).casefold() for a in column.aliases)
+    return f"{marker} ({column.name})" if is_asked else column.name
+
+
+def values_to_show(column: Column, notation: Notation) -> Array:
+    if column.numbers is not None and not column.unreadable:
+        sample = column.numbers[sample_rows(len(column.numbers), 5_000)]
+        is_amount = column.origin == "matrix" and column.named
+        if is_amount or column.name in MEASURES or len(np.unique(sample)) > FEWEST_MEASURED_VALUES:
+            numbers = column.numbers.astype(np.float64)
+            return np.where(np.isin(numbers, notation.missing_codes), np.nan, numbers)
+    return shown_as(column.name, read_classes(column, notation)[0])

@@ -1,0 +1,1 @@
+"""Putting the features on the scale that distances should be measured in."""

@@ -1,0 +1,177 @@
+"""What kind of numbers a matrix holds, and the normalising that this kind wants."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsne_cli.arrays import Array, sample_rows
+from tsne_cli.data import vocabulary
+from tsne_cli.data.dataset import Features
+from tsne_cli.data.normalize.scaling import deviation, without_outliers, without_wide_gaps
+from tsne_cli.data.table import FEWEST_GENES
+from tsne_cli.matrices import dense
+from tsne_cli.settings import Normalization
+
+ROWS_SAMPLED = 2000
+COLUMNS_SAMPLED = 300
+# From this many columns, a few odd ones say nothing about the units of the rest.
+MANY_COLUMNS = 50
+# Neither a logarithm nor an arcsinh of a real measurement goes past this.
+TRANSFORMED_REACH = 20
+
+
+@dataclass(frozen=True)
+class ColumnSample:
+    """A sample of the matrix, less its constant columns, and their ranges and spreads."""
+
+    sample: Array
+    lows: Array
+    highs: Array
+    spreads: Array
+    width: int
+
+    @classmethod
+    def of(cls, features: Features) -> "ColumnSample":
+        matrix = features.matrix
+        rows = sample_rows(matrix.shape[0], ROWS_SAMPLED)
+        if isinstance(matrix, np.ndarray):
+            sample = matrix[np.ix_(rows, sample_rows(matrix.shape[1], COLUMNS_SAMPLED))]
+        else:
+            band = matrix[rows]
+            used = np.unique(band.indices)
+            sample = dense(band[:, used[sample_rows(used.size, COLUMNS_SAMPLED)]])
+        sample = sample[:, (sample != sample[0]).any(axis=0)].astype(np.float64)
+        bulks = [without_outliers(column) for column in np.sort(sample.T)]
+        return cls(
+            sample,
+            np.array([bulk[0] for bulk in bulks]),
+            np.array([bulk[-1] for bulk in bulks]),
+            np.array([deviation(without_wide_gaps(bulk)) for bulk in bulks]),
+            matrix.shape[1],
+        )
+
+    @property
+    def winsorized(self) -> Array:
+        """The sample with its outliers pulled in."""
+        return np.asarray(np.clip(self.sample, self.lows, self.highs))
+
+    @property
+    def are_naturals(self) -> bool:
+        # Past 2**53 every float is whole, whatever it measures.
+        is_countable = (self.sample >= 0).all() and np.median(self.highs) < 2**53
+        return bool(is_countable and (self.sample % 1 == 0).all())
+
+    @property
+    def zeros(self) -> float:
+        return float((self.sample == 0).mean())
+
+    @property
+    def share_one_range(self) -> bool:
+        """Whether the columns start at one floor and many reach one ceiling, as pixels do."""
+        floor, ceiling = self.lows.min(), self.highs.max()
+        margin = 0.2 * (ceiling - floor)
+        reaching = (self.highs >= ceiling - margin).mean()
+        return bool((self.lows <= floor + margin).mean() >= 0.8 and reaching >= 0.3)
+
+    def spread_ratio(self, trimmed: float = 0) -> float:
+        low, high = np.quantile(self.spreads, [trimmed, 1 - trimmed])
+        return float(high / low) if low else np.inf
+
+
+def choose_method(features: Features) -> tuple[Normalization, str]:
+    """The method for `auto`, and why."""
+    if features.kind in ("embedding", "pixels"):
+        return "none", f"{'pixels' if features.kind == 'pixels' else 'coordinates'} share one scale"
+    sampled = ColumnSample.of(features)
+    if not sampled.spreads.size:
+        return "none", "nearly constant columns"
+    if features.kind in ("flow", "mass"):
+        if _is_raw_cytometry(sampled, features.kind == "mass"):
+            return "arcsinh", f"raw {features.kind} cytometry"
+        return "none", "cytometry that is already transformed"
+    if are_counts(features, sampled):
+        return "log", "raw counts"
+    if features.kind == "counts":
+        if features.matrix.min() >= 0 and sampled.highs.max() > 5 * TRANSFORMED_REACH:
+            return "log", "expression on a linear scale"
+        return "none", "expression that is already transformed"
+    if not isinstance(features.matrix, np.ndarray):
+        return "none", "sparse values share one scale"
+    if _grow_together(sampled):
+        return "l2", "measurements that grow together, so the map shows shape and not size"
+    if reason := _shared_scale(features, sampled):
+        return "none", reason
+    return "standard", "columns of mixed units"
+
+
+def are_counts(features: Features, sampled: ColumnSample) -> bool:
+    """Whole numbers from zero, with no common ceiling: genes, words, species."""
+    if not sampled.spreads.size or not sampled.are_naturals:
+        return False
+    if features.kind == "counts":
+        return True
+    if features.kind or sampled.width < FEWEST_GENES or sampled.share_one_range:
+        return False
+    means = sampled.sample.mean(axis=0)
+    is_bulk_expression = sampled.width >= 5 * FEWEST_GENES and means.mean() > 2 * np.median(means)
+    return sampled.zeros > 0.3 or bool(is_bulk_expression)
+
+
+def _is_raw_cytometry(sampled: ColumnSample, is_mass: bool) -> bool:
+    peak = np.quantile(sampled.sample, 0.999, axis=0).max()
+    # FlowJo exports transformed values as channel numbers, from 0 to 1023 or 4095.
+    last_channel = 4096 if sampled.are_naturals else 1024
+    are_channels = sampled.sample.min() >= 0 and sampled.sample.max() <= last_channel
+    return bool(peak > TRANSFORMED_REACH and (is_mass or not are_channels))
+
+
+def _grow_together(sampled: ColumnSample) -> bool:
+    """Parts of one body: in proportion, on a smooth range of sizes that would hide their shapes."""
+    rows, width = sampled.sample.shape
+    if not 4 <= width < MANY_COLUMNS or rows < 50 or sampled.sample.min() <= 0:
+        return False
+    logs = np.log(sampled.sample)
+    sizes, spreads = logs.mean(axis=1), logs.std(axis=0)
+    are_parts = np.ptp(logs.mean(axis=0)) > 0.3 and spreads.max() < 1.5 * spreads.min()
+    if not are_parts or _correlations(logs).min() < 0.85:
+        return False
+    is_smooth = np.diff(np.sort(sizes)[rows // 20 : -rows // 20]).max() < 0.3 * sizes.std()
+    # What is left without size must be more than noise, whose columns hardly correlate.
+    shapes = logs - sizes[:, None]
+    has_shapes = shapes.std() > 0.01 and np.abs(np.triu(_correlations(shapes), 1)).max() > 0.6
+    return bool(is_smooth and has_shapes)
+
+
+def _shared_scale(features: Features, sampled: ColumnSample) -> str | None:
+    """Why the columns look like one unit, if they do."""
+    if all(map(vocabulary.COMPONENT.fullmatch, features.names)) or _are_scores(sampled):
+        return "principal components share one scale"
+    if sampled.width >= 16 and sampled.share_one_range:
+        return "the columns share one range"
+    is_compressed = sampled.sample.min() >= 0 and sampled.highs.max() <= TRANSFORMED_REACH
+    if sampled.width >= FEWEST_GENES and is_compressed and sampled.zeros > 0.3:
+        return "values that are already transformed"
+    if sampled.width >= MANY_COLUMNS:
+        is_dwarfed = sampled.spreads.max() > 20 * np.median(sampled.spreads)
+        is_shared = sampled.spread_ratio(trimmed=0.1) <= 4 and not is_dwarfed
+    else:
+        # A somewhat wider column may lead only if another bears it out: it could be noise.
+        ties = np.sort(np.abs(_correlations(sampled.winsorized)[sampled.spreads.argmax()]))[:-1]
+        is_shared = sampled.spread_ratio() <= (5 if ties.max(initial=0) > 0.8 else 1.5)
+    return "the columns share one scale" if is_shared else None
+
+
+def _are_scores(sampled: ColumnSample) -> bool:
+    """Centred, uncorrelated and in order of spread, as principal components are."""
+    spreads, scores = sampled.spreads[:20], sampled.winsorized[:, :20]
+    is_centred = (np.abs(scores.mean(axis=0)) < 0.25 * spreads).all()
+    is_ordered = (spreads[1:] < 1.2 * spreads[:-1]).all()
+    if spreads.size < 3 or not (is_centred and is_ordered):
+        return False
+    return bool(np.abs(np.triu(_correlations(scores), 1)).max() < 0.3)
+
+
+def _correlations(sample: Array) -> Array:
+    # einsum keeps clear of BLAS, whose sums depend on the number of threads.
+    scores = (sample - sample.mean(axis=0)) / [deviation(column) or 1 for column in sample.T]
+    return np.asarray(np.einsum("ri,rj->ij", scores, scores) / len(scores))

@@ -1,0 +1,112 @@
+"""Fitting a normalising method to one table, and applying it to that one and to later rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tsne_cli.data.dataset import Features
+from tsne_cli.data.normalize.auto import ColumnSample, are_counts, choose_method
+from tsne_cli.data.normalize.counts import COMPONENTS, CountScaling, fit_counts
+from tsne_cli.data.normalize.scaling import Scaling, fit_scaling
+from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.matrices import AnyMatrix, each_value, unit_rows, values_of
+from tsne_cli.memory import require_memory
+from tsne_cli.mentions import option
+from tsne_cli.settings import ANGULAR_METRICS, Normalization, Preparing
+
+# The cofactors that each field uses by convention.
+MASS_COFACTOR = 5.0
+FLOW_COFACTOR = 150.0
+
+
+@dataclass(frozen=True, eq=False)
+class Normalizer:
+    """A method with all that it learned from one table, so that later rows get the same."""
+
+    method: Normalization
+    cofactor: float | None = None
+    scaling: Scaling | None = None
+    counts: CountScaling | None = None
+    reason: str = "as in the model"
+    components: int | None = None
+    """How many principal components this kind of data wants, if it has a convention."""
+    notes: tuple[str, ...] = ()
+
+    # A cell near the largest float may overflow, and is then clipped.
+    @np.errstate(over="ignore")
+    def apply(self, matrix: AnyMatrix) -> AnyMatrix:
+        if self.method == "log":
+            _refuse_negatives(matrix)
+            return self.counts.apply(matrix) if self.counts else each_value(matrix, np.log1p)
+        if cofactor := self.cofactor:
+            return each_value(matrix, lambda x: np.arcsinh(x / cofactor))
+        if self.scaling:
+            return self.scaling.apply(matrix)
+        return unit_rows(matrix) if self.method == "l2" else matrix
+
+
+# A cell near the largest float may overflow a fence or a range, which then lies at infinity.
+@np.errstate(over="ignore")
+def fit_normalizer(features: Features, preparing: Preparing) -> Normalizer:
+    matrix = features.matrix
+    method, reason = _resolve(features, preparing)
+    if method != "none":
+        require_memory(
+            3 * values_of(matrix).nbytes, "Normalising", f"Take fewer rows with {option('sample')}."
+        )
+    normalizer = _fit(features, method, preparing.cofactor)
+    notes = []
+    if counts := normalizer.counts:
+        notes.append(
+            f"scaled each row to {counts.library_size:,.0f} counts, took logarithms, and kept the "
+            f"{counts.genes.size:,} most variable of {matrix.shape[1]:,} columns"
+        )
+    is_expression = counts or (method == "none" and features.kind == "counts")
+    components = COMPONENTS if is_expression else None
+    return replace(normalizer, reason=reason, components=components, notes=tuple(notes))
+
+
+def _resolve(features: Features, preparing: Preparing) -> tuple[Normalization, str]:
+    method = preparing.normalize
+    if preparing.cofactor is not None:
+        if method not in (None, "arcsinh"):
+            raise UsageError(
+                f"{option('cofactor')} goes with {option('normalize', 'arcsinh')} only"
+            )
+        method = "arcsinh"
+    if features.metric == "precomputed":
+        if method not in (None, "none"):
+            raise UsageError(
+                f"{option('normalize', method)} would change what the distances mean",
+                f"Leave it out, or add {option('metric', 'euclidean')} to embed the rows as "
+                "features.",
+            )
+        return "none", "distances"
+    if method is not None:
+        return method, "as asked"
+    method, reason = choose_method(features)
+    if method == "standard" and features.metric in ANGULAR_METRICS:
+        return "none", f"shifting the columns would change each row's {features.metric}"
+    return method, reason
+
+
+def _fit(features: Features, method: Normalization, cofactor: float | None) -> Normalizer:
+    if method == "arcsinh":
+        usual = FLOW_COFACTOR if features.kind == "flow" else MASS_COFACTOR
+        return Normalizer(method, cofactor or usual)
+    if method in ("standard", "minmax"):
+        return Normalizer(method, scaling=fit_scaling(features.matrix, method))
+    if method == "log":
+        _refuse_negatives(features.matrix)
+        sampled = ColumnSample.of(features)
+        if sampled.spreads.size and (features.kind == "counts" or are_counts(features, sampled)):
+            return Normalizer(method, counts=fit_counts(features.matrix))
+    return Normalizer(method)
+
+
+def _refuse_negatives(matrix: AnyMatrix) -> None:
+    if (lowest := values_of(matrix).min(initial=0)) < 0:
+        raise TsneError(
+            f"{option('normalize', 'log')} needs values from 0 up, and the lowest is {lowest:g}",
+            f"Try {option('normalize', 'arcsinh')}, which takes negative values too.",
+        )

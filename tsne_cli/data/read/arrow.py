@@ -1,0 +1,93 @@
+"""Parquet files and Arrow tables, whose columns come with their types."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute
+
+from tsne_cli.arrays import Array
+from tsne_cli.data.read.source import Source
+from tsne_cli.data.table import Column, Table, as_floats, check_shape, text_array, unique_names
+from tsne_cli.errors import TsneError
+from tsne_cli.settings import Reading
+
+
+def read_parquet(source: Source, reading: Reading) -> Table:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(pa.BufferReader(source.read())) as file:
+        metadata = file.metadata
+        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+        cells = sum(g.column(index).num_values for g in groups for index in range(g.num_columns))
+        needed = 16 * cells + 2 * sum(group.total_byte_size for group in groups)
+        check_shape(source.name, metadata.num_rows, metadata.num_columns, needed)
+        arrow = file.read()
+    index = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
+    return arrow_table(source.name, "Parquet", arrow, index)
+
+
+def arrow_table(name: str, format: str, arrow: Any, index: Sequence[str] = ()) -> Table:
+    """The `index` columns stand beside the data, and are never features."""
+    while any(pa.types.is_struct(field.type) for field in arrow.schema):
+        arrow = arrow.flatten()
+    columns = [
+        _column(name, heading, values.combine_chunks())
+        for heading, values in zip(unique_names(arrow.column_names), arrow.columns, strict=True)
+    ]
+    columns = [replace(c, origin="metadata") if c.name in index else c for c in columns]
+    return Table(name, format, arrow.num_rows, columns)
+
+
+def _column(file_name: str, name: str, values: Any) -> Column:
+    if _is_number(values.type):
+        # As floats, which the gaps call for, long ids would lose their last digits.
+        gappy_integers = values.null_count and pa.types.is_integer(values.type)
+        text = _text(values) if gappy_integers or pa.types.is_decimal(values.type) else None
+        return Column(name, numbers=_numbers(values), text=text, typed=values)
+    is_list = hasattr(values.type, "value_field") and _is_number(values.type.value_type)
+    if is_list and (vectors := _vectors(file_name, name, values)) is not None:
+        return Column(name, vectors=vectors, typed=values)
+    return Column(name, text=_text(values), typed=values)
+
+
+def _is_number(type_: Any) -> bool:
+    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal
+    return any(is_kind(type_) for is_kind in kinds)
+
+
+def _numbers(values: Any) -> Array:
+    """The values as NumPy's, without the pandas that `to_numpy` imports."""
+    if values.null_count or pa.types.is_decimal(values.type):
+        batch = pa.RecordBatch.from_arrays([values.cast(pa.float64(), safe=False)], ["values"])
+        return np.asarray(batch.to_tensor(null_to_nan=True)).ravel()
+    return np.from_dlpack(values)
+
+
+def _vectors(file_name: str, name: str, values: Any) -> Array | None:
+    """Lists of one length as a matrix. Lists of many lengths, such as tokens, are no vectors."""
+    lengths = np.nan_to_num(_numbers(compute.list_value_length(values)))
+    present = lengths > 0
+    if not present.any():
+        return None
+    width = int(np.median(lengths[present]))
+    if (odd := np.flatnonzero(present & (lengths != width))).size > 0.1 * len(values):
+        return None
+    if odd.size:
+        raise TsneError(
+            f"{file_name}, row {odd[0] + 1}, column {name!r}: "
+            f"a list of {lengths[odd[0]]:.0f} numbers where the others have {width}",
+            "Fix the cell, or empty it.",
+        )
+    entries = as_floats(_numbers(values.flatten())).reshape(-1, width)
+    vectors = np.full((len(values), width), np.nan, entries.dtype)
+    vectors[present] = entries
+    return vectors
+
+
+def _text(values: Any) -> Array:
+    if pa.types.is_temporal(values.type) and not pa.types.is_duration(values.type):
+        values = values.cast(pa.string())
+    return text_array(["" if value is None else str(value) for value in values.to_pylist()])

@@ -1,0 +1,139 @@
+"""HDF5: AnnData's .h5ad, 10x's .h5, and plain arrays.
+
+h5py reads just the matrix that is wanted, where anndata would load the whole file.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import h5py
+import numpy as np
+
+from tsne_cli.arrays import Array
+from tsne_cli.data.read.anndata import anndata_table
+from tsne_cli.data.read.mtx import GENE_EXPRESSION, cells_table
+from tsne_cli.data.read.npy import ArrayHeader, array_column, as_csr, bundle_table
+from tsne_cli.data.read.source import Source, choose_key
+from tsne_cli.data.table import Column, Original, Table, as_floats, check_shape, text_array
+from tsne_cli.errors import TsneError
+from tsne_cli.matrices import AnyMatrix
+from tsne_cli.settings import Reading
+
+
+def read_hdf5(source: Source, reading: Reading) -> Table:
+    name, key = source.name, reading.key
+    with source.open() as stream, h5py.File(stream, "r") as file:
+        if "obs" in file and "var" in file:
+            original = Original("h5ad", source.open)
+            return replace(_read_anndata(name, file, reading), original=original)
+        groups = [g for g in file.values() if isinstance(g, h5py.Group) and "barcodes" in g]
+        if groups:
+            return _read_10x(name, groups, key)
+        paths: list[str] = []
+        file.visit(paths.append)
+        arrays = {path: file[path] for path in paths if isinstance(file[path], h5py.Dataset)}
+        if not arrays:
+            raise TsneError(f"{name} holds no array")
+        headers = {
+            path: ArrayHeader(node.shape, np.dtype(str) if _is_text(node) else node.dtype)
+            for path, node in arrays.items()
+        }
+        return bundle_table(name, "HDF5", headers, lambda path: _array(name, arrays[path]), key)
+
+
+def _read_10x(name: str, groups: list[Any], key: str | None) -> Table:
+    group = groups[0]
+    if "features" in group:
+        genes, types = (_array(name, group["features"][part]) for part in ("name", "feature_type"))
+    else:
+        # Before version 3, each genome had a group of its own.
+        genomes = {group.name.lstrip("/"): group for group in groups}
+        group, key = genomes[choose_key(name, key, list(genomes), next(iter(genomes)))], None
+        genes = _array(name, group["gene_names"])
+        types = np.full(len(genes), GENE_EXPRESSION)
+    counts = _sparse(name, group, "csr", _array(name, group["shape"])[::-1])
+    barcodes = _array(name, group["barcodes"]).tolist()
+    return cells_table(name, "10x HDF5", counts, barcodes, genes.tolist(), types.tolist(), key)
+
+
+def _read_anndata(name: str, file: Any, reading: Reading) -> Table:
+    if not isinstance(file["obs"], h5py.Group):
+        raise TsneError(
+            f"{name} was written before anndata 0.7",
+            "Read it with anndata and write it again.",
+        )
+    choices = [path for path in ("X", "raw/X") if path in file]
+    choices += [f"{group}/{part}" for group in ("layers", "obsm") for part in file.get(group, ())]
+    matrices = {p: partial(_matrix, name, file[p]) for p in choices if _is_matrix(file[p])}
+
+    def genes(part: str) -> Sequence[str]:
+        return list(_column(name, file[part], file[part].attrs["_index"]).as_text())
+
+    return anndata_table(name, matrices, _annotations(name, file["obs"]), genes, reading)
+
+
+def _annotations(name: str, obs: Any) -> list[Column]:
+    index = obs.attrs["_index"]
+    row_names = _column(name, obs, index)
+    return [
+        replace(row_names, name="obs_names" if index == "_index" else index, origin="names"),
+        *(_column(name, obs, key) for key in obs.attrs["column-order"] if key != index),
+    ]
+
+
+def _column(name: str, frame: Any, key: str) -> Column:
+    node = frame[key]
+    if isinstance(node, h5py.Dataset) and "categories" not in node.attrs:
+        values = _array(name, node)
+        column = array_column(
+            key, values.astype(str) if values.dtype == bool else values, "metadata"
+        )
+        return replace(column, typed=values) if values.dtype == bool else column
+    if isinstance(node, h5py.Group) and "mask" in node:
+        text = np.where(_array(name, node["mask"]), "", _column(name, node, "values").as_text())
+        return Column(key, "metadata", text=text)
+    if isinstance(node, h5py.Group):
+        codes, categories = node["codes"], _column(name, node, "categories")
+    else:
+        codes, categories = node, _column(name, frame["__categories"], key)
+    # The code -1, for a missing value, picks the empty text at the end.
+    words = text_array([*categories.as_text().tolist(), ""])
+    return Column(key, "metadata", text=words[_array(name, codes)])
+
+
+def _is_matrix(node: Any) -> bool:
+    return bool(node.ndim == 2) if isinstance(node, h5py.Dataset) else "indptr" in node
+
+
+def _matrix(name: str, node: Any) -> AnyMatrix:
+    if isinstance(node, h5py.Dataset):
+        return as_floats(_array(name, node))
+    layout = node.attrs.get("encoding-type") or node.attrs["h5sparse_format"]
+    return _sparse(name, node, layout, node.attrs.get("shape", node.attrs.get("h5sparse_shape")))
+
+
+def _sparse(name: str, group: Any, layout: str, shape: Array) -> AnyMatrix:
+    from scipy.sparse import csc_array, csr_array
+
+    rows, columns = shape.tolist()
+    check_shape(name, rows, columns, 24 * group["data"].size)
+    values, indices, starts = (_array(name, group[part]) for part in ("data", "indices", "indptr"))
+    compressed = csr_array if layout.startswith("csr") else csc_array
+    return as_csr(name, compressed((values, indices, starts), shape=(rows, columns)))
+
+
+def _is_text(node: Any) -> bool:
+    return h5py.check_string_dtype(node.dtype) is not None
+
+
+def _array(name: str, node: Any) -> Array:
+    if node.external or node.is_virtual:
+        raise TsneError(f"{name}: {node.name} points to other files", "Save it as one file.")
+    rows = node.shape[0] if node.ndim > 1 else 1
+    columns = node.size // max(rows, 1) if node.ndim > 1 else 1
+    check_shape(
+        name, rows, columns, node.size * (80 if _is_text(node) else 2 * node.dtype.itemsize)
+    )
+    return np.asarray(node.asstr("utf-8")[()] if _is_text(node) else node[()])

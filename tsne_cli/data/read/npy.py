@@ -1,0 +1,212 @@
+"""NumPy's formats: NPY, NPZ, and the NPZ that scipy makes of a sparse matrix."""
+
+import math
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from tsne_cli.arrays import Array
+from tsne_cli.data import vocabulary
+from tsne_cli.data.read.source import (
+    MODEL_MARK,
+    ZIP_MAGIC,
+    Source,
+    choose_key,
+    naming_damage,
+    open_source,
+    other_keys,
+)
+from tsne_cli.data.table import Column, Kind, Origin, Table, as_floats, check_shape, matrix_table
+from tsne_cli.errors import TsneError
+from tsne_cli.matrices import AnyMatrix
+from tsne_cli.settings import Reading
+
+NUMERIC_KINDS = "biufc"
+MATRIX_NAMES = ("x", "data", "features", "embeddings", "x_train", "images")
+
+
+@dataclass(frozen=True)
+class ArrayHeader:
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    @property
+    def is_matrix(self) -> bool:
+        return self.dtype.kind in NUMERIC_KINDS and math.prod(self.shape[1:]) > 1
+
+
+def read_npy(source: Source, reading: Reading) -> Table:
+    with source.open() as stream:
+        array = _read_array(source.name, stream, source.size)
+    return array_table(source.name, "NPY", array)
+
+
+def read_npz(source: Source, reading: Reading) -> Table:
+    with source.open() as stream, zipfile.ZipFile(stream) as archive:
+
+        def header(key: str) -> ArrayHeader:
+            with archive.open(f"{key}.npy") as member:
+                return _read_header(member)
+
+        array = partial(_read_member, source, archive)
+        keys = [member.removesuffix(".npy") for member in source.members()]
+        headers = {key: header(key) for key in keys}
+        if MODEL_MARK in headers:
+            raise TsneError(f"{source.name} is a model, not data", "Use it with tsne transform.")
+        if {"format", "shape", "data"} <= headers.keys():
+            return _read_sparse(source, {key: array(key) for key in keys})
+        if not keys:
+            raise TsneError(f"{source.name} is an empty archive")
+        return bundle_table(source.name, "NPZ", headers, array, reading.key)
+
+
+def read_arrays(path: str, format_name: str) -> dict[str, Array]:
+    """Every array of an NPZ file, and none of any other file."""
+    source = open_source(path)
+    if not source.head().startswith(ZIP_MAGIC):
+        return {}
+    with (
+        naming_damage(path, format_name),
+        source.open() as stream,
+        zipfile.ZipFile(stream) as archive,
+    ):
+        keys = [member[:-4] for member in source.members() if member.endswith(".npy")]
+        return {key: _read_member(source, archive, key) for key in keys}
+
+
+def _read_member(source: Source, archive: zipfile.ZipFile, key: str) -> Array:
+    with archive.open(entry := archive.getinfo(f"{key}.npy")) as member:
+        return _read_array(source.name, member, entry.file_size)
+
+
+def bundle_table(
+    name: str,
+    format: str,
+    headers: dict[str, ArrayHeader],
+    array: Callable[[str], Array],
+    typed_key: str | None,
+) -> Table:
+    """The likeliest of several named arrays, with those that have one value per row beside it."""
+    keys = list(headers)
+    chosen = choose_key(name, typed_key, keys, _likeliest(headers))
+    table = array_table(name, format, array(chosen), f"array {chosen}")
+    # Of x_train, y_train, x_test and y_test, only the one with the same ending belongs.
+    endings = {key: key.partition("_")[2] for key in keys}
+    rivals = {endings[key] for key in keys if headers[key].is_matrix} - {endings[chosen], ""}
+    fitting = [
+        key
+        for key in keys
+        if headers[key].shape in ((table.rows,), (table.rows, 1))
+        and key != chosen
+        and endings[key] not in rivals
+    ]
+    pickled = [key for key in fitting if headers[key].dtype.hasobject]
+    beside = [array_column(key, array(key), "metadata") for key in fitting if key not in pickled]
+    notes = other_keys(chosen, [key for key in keys if headers[key].is_matrix])
+    notes += [f"{key} is pickled, and was not opened" for key in pickled]
+    return replace(table, columns=table.columns + beside, notes=notes)
+
+
+def array_table(name: str, format: str, array: Array, *details: str) -> Table:
+    """An array of any shape and type, with a row for each entry of its first axis."""
+    if array.ndim == 0 or not array.size:
+        raise TsneError(f"{name} has no rows of data: its shape is {array.shape}")
+    details += (f"{' × '.join(map(str, array.shape))} {array.dtype.name}",)
+    if array.dtype.names:
+        fields = [array_column(field, array[field]) for field in array.dtype.names]
+        return Table(name, format, len(array), fields, details=details)
+    flat = array.reshape(len(array), -1)
+    if flat.shape[1] == 1 or array.dtype.kind not in NUMERIC_KINDS:
+        columns = [
+            replace(array_column(f"column_{position}", values), named=False)
+            for position, values in enumerate(flat.T, start=1)
+        ]
+        return Table(name, format, len(array), columns, details=details)
+    if array.dtype.kind == "c":
+        flat = np.hstack([flat.real, flat.imag])
+    kind: Kind | None = "pixels" if array.ndim > 2 else None
+    return matrix_table(name, format, as_floats(flat), kind=kind, details=details)
+
+
+def array_column(name: str, values: Array, origin: Origin = "table") -> Column:
+    values = values.reshape(len(values))
+    if values.dtype.kind in "biuf":
+        typed = values if values.dtype == bool else None
+        native = np.uint8 if values.dtype.kind == "b" else values.dtype.newbyteorder("=")
+        return Column(name, origin, numbers=values.astype(native, copy=False), typed=typed)
+    if values.dtype.kind == "S":
+        values = np.char.decode(values, "utf-8")
+    return Column(
+        name, origin, text=(values if values.dtype.hasobject else values.astype(str)).astype(object)
+    )
+
+
+def as_csr(name: str, matrix: Any) -> AnyMatrix:
+    """Any of scipy's sparse matrices as CSR floats, with its indices checked."""
+    from scipy.sparse import csr_array
+
+    rows, columns = matrix.shape
+    check_shape(name, rows, columns, 32 * matrix.nnz + 16 * rows)
+    if hasattr(matrix, "check_format"):
+        # An index out of range would crash the compiled loops that trust it.
+        matrix.check_format(full_check=True)
+    compressed = csr_array(matrix)
+    compressed.data = as_floats(compressed.data)
+    compressed.sum_duplicates()
+    return compressed
+
+
+def _read_sparse(source: Source, parts: dict[str, Array]) -> Table:
+    from scipy.sparse import load_npz
+
+    rows, columns = parts["shape"].tolist()
+    check_shape(source.name, rows, columns, 32 * parts.pop("data").size)
+    parts.clear()
+    with source.open() as stream:
+        matrix = as_csr(source.name, load_npz(stream))
+    return matrix_table(source.name, "sparse NPZ", matrix)
+
+
+def _likeliest(headers: dict[str, ArrayHeader]) -> str:
+    def rank(key: str) -> tuple[bool, bool, bool, int]:
+        header = headers[key]
+        return (
+            header.is_matrix,
+            key.lower() in MATRIX_NAMES,
+            not vocabulary.label_hint(key),
+            math.prod(header.shape),
+        )
+
+    return max(headers, key=rank)
+
+
+def _read_header(stream: IO[bytes]) -> ArrayHeader:
+    first_version = npy.read_magic(stream) == (1, 0)
+    read = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, _, dtype = read(stream)
+    return ArrayHeader(shape, dtype)
+
+
+def _read_array(name: str, stream: IO[bytes], size: int) -> Array:
+    header = _read_header(stream)
+    if header.dtype.hasobject:
+        raise TsneError(
+            f"{name} holds pickled Python objects, which can run code when they are opened",
+            "Save it with a numeric or string dtype, as in array.astype(float).",
+        )
+    cells = math.prod(header.shape)
+    if (claimed := cells * header.dtype.itemsize) > size - stream.tell():
+        raise EOFError(f"its shape {header.shape} needs {claimed:,} bytes, and it has {size:,}")
+    converted = 0 if header.dtype in (np.float32, np.float64) else 4 * cells
+    rows = header.shape[0] if header.shape else 1
+    if len(header.shape) > 1:
+        check_shape(name, rows, math.prod(header.shape[1:]), claimed + converted)
+    else:
+        check_shape(name, 1, 1, claimed + converted)
+    stream.seek(0)
+    return npy.read_array(stream, allow_pickle=False)

@@ -1,0 +1,68 @@
+"""The map as a table, with the carried columns before it, and that table as CSV or TSV."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import BinaryIO
+
+from tsne_cli.arrays import Array, slices
+from tsne_cli.data.dataset import Metadata
+from tsne_cli.data.notation import Notation
+from tsne_cli.data.table import Column, column_of, unique_names
+
+CELLS_PER_BATCH = 100_000
+
+# A sign or @ alone starts ordinary labels too (-/-, +ve, @name): a formula also calls a function,
+# refers to another sheet or program, or does arithmetic.
+FORMULA = re.compile(
+    r"""\s*(
+        [=\uff1d].
+        | [-+@\uff0b\uff0d\uff20] .* ([\w.]\s*\( | [|!=] .)
+        | [-+]+ \s* [("]* (\$?[a-z]{1,3}\$?)? [\d.]+ [)"]* \s* [-+*/^&] \s* [\w$("]
+    )""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+
+
+def inert(cell: str) -> str:
+    """The cell, behind an apostrophe if a spreadsheet would run it."""
+    return f"'{cell}" if FORMULA.match(cell) and Notation().read(cell) is None else cell
+
+
+def output_columns(
+    metadata: Metadata, points: Array, findings: Mapping[str, Array]
+) -> list[Column]:
+    """From the points and findings of the placed rows, with a cell for every line."""
+    added = {f"tsne_{axis}": values for axis, values in enumerate(points.T, 1)} | dict(findings)
+    chosen = metadata.chosen
+    numbering = metadata.origins if chosen is None else [Column("row", numbers=chosen + 1)]
+    ours = [*(column.name for column in numbering), *added]
+    theirs = [f"input_{c.name}" if c.name in ours else c.name for c in metadata.carried]
+    names = unique_names(ours + theirs)[len(ours) :]
+    carried = [replace(c, name=name) for c, name in zip(metadata.carried, names, strict=True)]
+    found = [column_of(name, metadata.on_every_line(values)) for name, values in added.items()]
+    return [*numbering, *carried, *found]
+
+
+def write_text(stream: BinaryIO, columns: list[Column], delimiter: str) -> None:
+    def write(rows: Iterable[Sequence[str]]) -> None:
+        stream.write(("\n".join(map(delimiter.join, rows)) + "\n").encode(errors="replace"))
+
+    write([escaped([column.name for column in columns], delimiter)])
+    # A few rows at a time, so that a signal is handled between them.
+    for rows in slices(len(columns[-1].cells), max(1, CELLS_PER_BATCH // len(columns))):
+        batch = [column.take(rows) for column in columns]
+        cells = [column.as_text().tolist() for column in batch]
+        typed = [
+            own if c.text is None else escaped(own, delimiter)
+            for c, own in zip(batch, cells, strict=True)
+        ]
+        write(zip(*typed, strict=True))
+
+
+def escaped(cells: list[str], delimiter: str) -> list[str]:
+    """Inert and quoted. The csv module would leave a lone carriage return to end the line."""
+    needs_quotes = re.compile(f'["\r\n{delimiter}]').search
+    safe = {cell: inert(cell) for cell in set(cells)}
+    safe |= {cell: '"' + s.replace('"', '""') + '"' for cell, s in safe.items() if needs_quotes(s)}
+    return [safe[cell] for cell in cells]

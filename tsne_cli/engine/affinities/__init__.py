@@ -1,0 +1,1 @@
+"""P: how strongly each pair of rows attracts."""

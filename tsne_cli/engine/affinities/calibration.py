@@ -1,0 +1,94 @@
+"""How strongly rows attract: p(j|i) = softmax_j(−βᵢ‖xᵢ−xⱼ‖²), with each βᵢ set by perplexity."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsne_cli.arrays import Array
+
+# About what float32 resolves of an entropy. It gives the perplexity to four digits.
+ENTROPY_TOLERANCE = 5e-5
+# In units of a row's typical gap, β is near 2. Bisection alone closes this bracket in these steps.
+FIRST_LOG_BETA, LOG_BETA_BRACKET, MOST_STEPS = 0.7, 30, 64
+# Where the entropy is nearly flat, Newton's step in log β would overshoot.
+LONGEST_STEP = 3.0
+# exp() of less than this is subnormal in float32, which processors handle a hundred times slower.
+LOWEST_LOGIT = -80.0
+
+
+def softmax(logits: Array, axis: int | None = -1) -> Array:
+    """exp(logits) / Σ exp(logits). Subtracting the largest logit first means no exp overflows."""
+    weights: Array = logits - logits.max(axis=axis, keepdims=True)
+    np.exp(weights, out=weights)
+    weights /= weights.sum(axis=axis, keepdims=True)
+    return weights
+
+
+class Calibration(NamedTuple):
+    affinities: Array
+    precisions: Array
+
+
+def calibrate(distances: Array, perplexity: float) -> Calibration:
+    """Each row's p(j|i) and βᵢ, from its squared distances to other rows.
+
+    Newton steps on log β, kept inside a bracket. A row whose nearest ties outnumber the
+    perplexity cannot reach it, and ends uniform over those ties.
+    """
+    gaps = distances - distances.min(axis=1, keepdims=True)
+    unit = _typical_gap(gaps, perplexity)
+    gaps = np.minimum(gaps, unit[:, None] * 1e12) / unit[:, None]
+
+    affinities, log_precisions = _solve(gaps, float(np.log(perplexity)))
+    return Calibration(affinities, np.exp(log_precisions) / unit)
+
+
+def mixture(scales: list[Calibration]) -> Array:
+    """The mean p(j|i) over several perplexities."""
+    if len(scales) == 1:
+        return scales[0].affinities
+    return np.asarray(sum(scale.affinities for scale in scales) / len(scales))
+
+
+def _solve(gaps: Array, wanted_entropy: float) -> tuple[Array, Array]:
+    """The affinities, and log β."""
+    first = [[FIRST_LOG_BETA], [-LOG_BETA_BRACKET], [LOG_BETA_BRACKET]]
+    guess, low, high = np.array(first, gaps.dtype).repeat(len(gaps), axis=1)
+    affinities, log_precisions, rows = np.empty_like(gaps), guess.copy(), np.arange(len(gaps))
+    for steps_left in reversed(range(MOST_STEPS)):
+        logits = gaps * -np.exp(guess)[:, None]
+        p = softmax(np.maximum(logits, LOWEST_LOGIT, out=logits))
+        entropy, variance = _entropy_and_variance(p, logits)
+        excess = entropy - wanted_entropy
+        only_ties_left = (excess > 0) & (variance < 1e-12) & (guess > 10)
+        done = (abs(excess) < ENTROPY_TOLERANCE) | only_ties_left | (steps_left == 0)
+
+        np.copyto(low, guess, where=excess > 0)
+        np.copyto(high, guess, where=excess <= 0)
+        # The entropy falls with log β at the rate of the logits' variance.
+        newton = guess + np.clip(excess / np.maximum(variance, 1e-20), -LONGEST_STEP, LONGEST_STEP)
+        better = np.where((low < newton) & (newton < high), newton, (low + high) / 2)
+        guess = np.where(done, guess, better)
+        # Setting rows aside costs as much as a step, so it waits until most are done.
+        if done.mean() > 0.6:
+            affinities[rows], log_precisions[rows] = p, guess
+            if done.all():
+                break
+            rows, gaps, guess, low, high = (each[~done] for each in (rows, gaps, guess, low, high))
+    return affinities, log_precisions
+
+
+def _typical_gap(gaps: Array, perplexity: float) -> Array:
+    """The gap to each row's perplexity-th neighbour, which puts β near 1 at any scale."""
+    rank = min(int(perplexity), gaps.shape[1] - 1)
+    typical = np.partition(gaps, rank, axis=1)[:, rank]
+    tied = typical == 0
+    typical[tied] = np.min(gaps[tied], axis=1, where=gaps[tied] > 0, initial=1)
+    return np.asarray(np.clip(typical, 1e-24, 1e24))
+
+
+def _entropy_and_variance(p: Array, logits: Array) -> tuple[Array, Array]:
+    """The largest logit of each row is 0, so log p = logit + log max p."""
+    weighted = p * logits
+    mean = weighted.sum(axis=1)
+    return -mean - np.log(p.max(axis=1)), np.einsum("ij,ij->i", weighted, logits) - mean**2

@@ -1,0 +1,79 @@
+"""t-SNE from end to end: neighbours, then affinities, then the optimiser."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tsne_cli.arrays import Array, Indices, Matrix
+from tsne_cli.engine.affinities.dense import dense_affinities
+from tsne_cli.engine.affinities.joint import Affinities
+from tsne_cli.engine.affinities.sample import AffinitySample
+from tsne_cli.engine.affinities.sparse import calibrate_neighbors, symmetrize
+from tsne_cli.engine.neighbors.graph import NeighborGraph, RecordedSearch
+from tsne_cli.engine.neighbors.search import Search
+from tsne_cli.engine.neighbors.spaces import Space
+from tsne_cli.engine.optimize.convergence import check_settled
+from tsne_cli.engine.optimize.schedule import schedule
+from tsne_cli.engine.optimize.start import starting_points
+from tsne_cli.engine.optimize.step import CpuStepper, Stepper
+from tsne_cli.engine.plan import Plan
+from tsne_cli.progress import Progress
+
+
+class Fit(NamedTuple):
+    embedding: Matrix
+    affinities: Array | AffinitySample
+    """Enough of P to give the map's KL."""
+    graph: NeighborGraph | None
+    warnings: list[str]
+
+
+def fit(
+    space: Space,
+    plan: Plan,
+    progress: Progress,
+    start: Array | None = None,
+    known: NeighborGraph | None = None,
+    keep: int = 0,
+    watch: Callable[[int, Callable[[], Matrix]], None] | None = None,
+    stepper: type[Stepper] = CpuStepper,
+) -> Fit:
+    """`known` saves the search. `keep` asks for the graph of that many neighbours of each row."""
+    with progress.stage("affinities", plan.rows):
+        p, graph = find_affinities(space, plan, progress, known, keep)
+    with progress.stage("optimize", plan.iterations):
+        descent = stepper(p, *starting_points(space, plan, start), plan, space.pool)
+        for number, step in enumerate(schedule(plan), 1):
+            descent.take(step)
+            progress.advance(1)
+            if watch:
+                watch(number, lambda: _in_row_order(descent.state()[0], p.order))
+            if progress.wants_kl():
+                progress.show_kl(descent.running_kl())
+    points, moves = descent.state()
+    warnings = p.warnings + check_settled(points, moves, plan)
+    if keep and not graph:  # There was no search, or it was for fewer.
+        graph = NeighborGraph.of(space, keep, lambda rows: None)
+    return Fit(_in_row_order(points, p.order), p.unthinned, graph, warnings)
+
+
+def find_affinities(
+    space: Space, plan: Plan, progress: Progress, known: NeighborGraph | None = None, keep: int = 0
+) -> tuple[Affinities, NeighborGraph | None]:
+    if plan.method == "exact":
+        return dense_affinities(space, plan, progress.advance), None
+    search: Search = known or space.search(plan.neighbors)
+    graph = None
+    if 0 < keep <= plan.neighbors:
+        search = RecordedSearch(search, keep)
+        graph = search.graph
+    conditional = calibrate_neighbors(search, plan, space.pool, progress.advance)
+    del search  # It holds a second copy of the data.
+    return symmetrize(conditional, space.pool), graph
+
+
+def _in_row_order(points: Array, order: Indices) -> Matrix:
+    embedding = np.empty(points.shape, np.float32)
+    embedding[order] = points - points.mean(axis=0, dtype=np.float64)
+    return embedding

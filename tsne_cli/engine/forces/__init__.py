@@ -1,0 +1,1 @@
+"""The gradient of KL(P‖Q), as attraction and repulsion."""

@@ -1,0 +1,1 @@
+"""From the start to a finished map, one step at a time."""

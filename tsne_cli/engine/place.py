@@ -1,0 +1,112 @@
+"""New rows on a finished map. Each is placed on its own, and no old point moves.
+
+A new point is only pulled, by its nearest old rows. The map's repulsion has already spaced those,
+and would only push a lone newcomer out into the gaps.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from tsne_cli.arrays import Array, Indices, Matrix, quantile, sample_rows, slices
+from tsne_cli.engine.affinities.calibration import calibrate
+from tsne_cli.engine.native.threads import Pool
+from tsne_cli.engine.neighbors.knn import Neighbors
+from tsne_cli.engine.neighbors.search import CellSearch
+from tsne_cli.engine.neighbors.spaces import Coordinates
+from tsne_cli.engine.optimize.optimizers import Momentum
+from tsne_cli.engine.optimize.schedule import Step
+from tsne_cli.engine.plan import NEIGHBORS_PER_PERPLEXITY
+from tsne_cli.engine.preprocess.projection import Projection
+from tsne_cli.matrices import AnyMatrix
+from tsne_cli.settings import ANGULAR_METRICS
+
+# A low perplexity, as in openTSNE, keeps a new row out of the gap between two clusters.
+PLACING_PERPLEXITY, PLACING_NEIGHBORS = 5, 15
+# A point starts on a neighbour, so a few calm steps bring it to rest.
+STEP, STEPS = Step(learning_rate=0.5, momentum=0.5), 30
+# Beside the furthest of its neighbours, a squared distance this small is only rounding.
+SAME_ROW = 1e-8
+# A row is novel when it lies further from its nearest than this share of the map's own rows do.
+ORDINARY_SHARE, NOVELTY_NEIGHBORS, SURVEYED_ROWS = 0.99, 3, 2_000
+
+
+class Placement(NamedTuple):
+    points: Matrix
+    neighbors: Array
+    """Old rows, nearest first."""
+    affinities: Array
+    novelty: Array
+
+
+@dataclass(frozen=True)
+class ReferenceMap:
+    """A map with the rows that it was made from."""
+
+    projection: Projection
+    rows: Matrix
+    embedding: Matrix
+    dof: float = 1.0
+    novelty_scale: float = 1.0
+    """The isolation that gives a novelty of 1."""
+
+    def with_novelty_scale(self, normalized: Callable[[Indices], AnyMatrix], pool: Pool) -> Self:
+        """Measured on some of its own rows, which `normalized` gives by their numbers."""
+        space = Coordinates(self.rows, 1, pool, self.projection.metric)
+        surveyed = sample_rows(space.rows, SURVEYED_ROWS)
+        residuals = self.projection.apply(normalized(surveyed), pool).residuals
+        distances = space.neighbors(surveyed, min(PLACING_NEIGHBORS, space.rows - 1)).distances
+        isolation = _isolation(distances[:, :NOVELTY_NEIGHBORS], residuals, self.projection)
+        # Where nearly every row has twins, the step to the next distinct row sets the scale.
+        steps = _isolation(distances[:, -1:], residuals, self.projection)
+        scale = float(quantile(isolation, ORDINARY_SHARE)) or float(steps.max()) or 1e-3
+        return replace(self, novelty_scale=scale)
+
+    def place(self, normalized: AnyMatrix, pool: Pool) -> Placement:
+        projected = self.projection.apply(normalized, pool)
+        k = min(PLACING_NEIGHBORS, len(self.rows))
+        search = CellSearch(self.rows, k, pool, self.projection.metric)
+        found = search.neighbors_of_new(projected.matrix, pool)
+        blocks = map(found.at, slices(len(found.indices), 2048))
+        points, affinities = map(np.vstack, zip(*pool.map(self._settle, blocks), strict=True))
+        nearest = found.distances[:, :NOVELTY_NEIGHBORS]
+        novelty = _isolation(nearest, projected.residuals, self.projection) / self.novelty_scale
+        return Placement(points, found.indices, affinities, novelty)
+
+    def _settle(self, found: Neighbors) -> tuple[Matrix, Array]:
+        """Each point starts on the neighbour where its loss is least, and slides down from it."""
+        perplexity = min(PLACING_PERPLEXITY, found.indices.shape[1] / NEIGHBORS_PER_PERPLEXITY)
+        affinities = calibrate(found.distances, perplexity).affinities
+        # By axis, neighbour and row.
+        near = np.ascontiguousarray(self.embedding[found.indices].T)
+        weights = np.ascontiguousarray(affinities.T)
+
+        def bases(offsets: Array) -> Array:
+            return np.asarray(1 + _in_turn(np.square(offsets)) / np.float32(self.dof))
+
+        losses = [_in_turn(weights * np.log(bases(a[:, None] - near))) for a in near.swapaxes(0, 1)]
+        points = near[:, np.argmin(losses, axis=0), np.arange(len(affinities))]
+        optimizer = Momentum(*points.T.shape)
+        for _ in range(STEPS):
+            offsets = points[:, None] - near
+            pulls = weights / bases(offsets)
+            gradient = _in_turn((pulls * offsets).swapaxes(0, 1))
+            points += optimizer.move(gradient.T, _in_turn(pulls), STEP).T
+        is_old = found.distances[:, 0] <= SAME_ROW * found.distances[:, -1]
+        return np.where(is_old[:, None], near[:, 0].T, points.T), affinities
+
+
+def _in_turn(terms: Array) -> Array:
+    """The sum along the first axis. NumPy's own would add a lone row's terms in another order."""
+    return np.asarray(reduce(np.add, terms))
+
+
+def _isolation(distances: Array, residuals: Array, projection: Projection) -> Array:
+    """A row's typical distance to its nearest, including the part of it that PCA hides."""
+    squared = distances.astype(np.float64)
+    if projection.metric in ANGULAR_METRICS:
+        squared = np.sqrt(squared)  # Chords, as the residuals are.
+    return np.asarray(np.sqrt(squared.mean(axis=1) + residuals))

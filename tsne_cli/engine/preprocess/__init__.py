@@ -1,0 +1,1 @@
+"""What happens to rows before distances are measured: the metric, centring and PCA."""

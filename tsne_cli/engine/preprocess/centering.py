@@ -1,0 +1,99 @@
+"""Bringing data of any offset and scale into float32 without losing its distances."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tsne_cli.arrays import Array, Floats, quantile, sample_rows, slices
+from tsne_cli.engine.native.threads import Pool
+from tsne_cli.errors import TsneError
+from tsne_cli.matrices import squared_lengths
+from tsne_cli.memory import require_memory
+from tsne_cli.mentions import option
+
+# In units of a typical row. Sums of squares of this still fit in float32.
+FURTHEST = 1e14
+BLOCK_VALUES = 2**17
+# Enough for a median that only has to lie among the rows.
+MEDIAN_ROWS = 255
+# Winsorizing caps a row's length at this multiple of this quantile: only a true outlier meets that.
+WINSOR_FACTOR, WINSOR_QUANTILE = 4, 0.9
+
+
+class IdenticalRowsError(TsneError):
+    """No two rows differ."""
+
+
+class Centered(NamedTuple):
+    matrix: Any
+    unit: float
+    origin: Array
+    columns: Array | None = None
+    """Those that were kept, if not all."""
+
+
+def center_and_scale(data: Any, pool: Pool, centre: bool = True) -> Centered:
+    """Centre on the median and divide by a typical row's size, in float64, before the cast."""
+    if not isinstance(data, np.ndarray):
+        return _scale_sparse(data, pool)
+    rows, width = data.shape
+    require_memory(
+        data.nbytes + 4 * data.size, "This table", f"Use fewer rows, with {option('sample')}."
+    )
+    sample = data[sample_rows(rows, MEDIAN_ROWS)].astype(np.float64)
+    origin = quantile(sample) if centre else np.zeros(width)
+    sizes = abs(sample - origin).max(axis=1)
+    if not sizes.any():
+        sizes = np.maximum(data.max(axis=0) - origin, origin - data.min(axis=0))
+    if not sizes.any():
+        raise _all_identical()
+    # A power of two, so that dividing by it is exact.
+    unit = float(np.ldexp(0.5, np.frexp(quantile(sizes[sizes > 0]))[1]))
+    matrix = np.empty(data.shape, np.float32)
+
+    def convert(block: slice) -> None:
+        with np.errstate(over="ignore"):
+            scaled = data[block] - origin
+            scaled /= unit
+        np.clip(scaled, -FURTHEST, FURTHEST, out=matrix[block])
+
+    pool.map(convert, slices(rows, max(BLOCK_VALUES // width, 1)))
+    return Centered(matrix, unit, origin)
+
+
+def _scale_sparse(data: Any, pool: Pool) -> Centered:
+    """Rescaled only, as centring would fill it, and without its empty columns."""
+    from scipy.sparse import csr_array
+
+    if (data[1:] != data[:-1]).nnz == 0:
+        raise _all_identical()
+    values, unit, *_ = center_and_scale(data.data[:, None], pool, centre=False)
+    used = np.flatnonzero(np.bincount(data.indices))
+    matrix = csr_array((values.ravel(), data.indices, data.indptr), data.shape)
+    origin = np.zeros(data.shape[1])
+    if len(used) == data.shape[1]:
+        return Centered(matrix, unit, origin)
+    return Centered(matrix[:, used], unit, origin, used)
+
+
+def _all_identical() -> TsneError:
+    return IdenticalRowsError(
+        "All rows are identical, so there is nothing to map",
+        f"Check which columns are features, with {option('dry_run')}.",
+    )
+
+
+def winsor_limit(lengths: Array) -> Any:
+    positive = lengths[lengths > 0]
+    return WINSOR_FACTOR * quantile(positive, WINSOR_QUANTILE) if len(positive) else 1
+
+
+def shrink_factors(lengths: Array) -> Floats:
+    """What to multiply rows of these lengths by, so that no outlier outweighs all the rest."""
+    limit = winsor_limit(lengths)
+    return np.asarray(limit / np.maximum(lengths, limit), np.float32)
+
+
+def winsorized(matrix: Array) -> Array:
+    """Centred rows, with the outliers pulled in."""
+    return matrix * shrink_factors(np.sqrt(squared_lengths(matrix)))[:, None]

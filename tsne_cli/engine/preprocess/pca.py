@@ -1,0 +1,82 @@
+"""Principal components of dense or sparse rows, fitted so that no outlier takes one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tsne_cli.arrays import Array, Matrix, sample_rows, slices
+from tsne_cli.engine.native.threads import Pool
+from tsne_cli.engine.preprocess.centering import shrink_factors
+from tsne_cli.matrices import dense, squared_lengths
+from tsne_cli.memory import require_memory
+from tsne_cli.mentions import option
+
+# Each step shrinks the error by the ratio of the last searched variance to the last wanted one.
+POWER_STEPS = 5
+# Half as many axes again are searched as are wanted, and at least this many more.
+SPARE_AXES = 10
+BLOCK_ROWS = 2048
+
+
+class Components(NamedTuple):
+    mean: Array
+    axes: Matrix
+    variance_shares: Array
+
+    def leading(self, count: int | None) -> "Components":
+        return Components(self.mean, self.axes[:, :count], self.variance_shares[:count])
+
+    def project(self, matrix: Any, pool: Pool) -> Matrix:
+        scores = np.empty((matrix.shape[0], self.axes.shape[1]), np.float32)
+        offset = self.mean @ self.axes
+
+        def project_block(block: slice) -> None:
+            np.subtract(matrix[block] @ self.axes, offset, out=scores[block])
+
+        pool.map(project_block, slices(len(scores), BLOCK_ROWS))
+        return scores
+
+
+def fit_components(matrix: Any, count: int, most_rows: int, pool: Pool) -> Components:
+    """The leading `count` components of a sample of the rows, or as many as it has."""
+    sample = matrix[sample_rows(matrix.shape[0], most_rows)]
+    factors = shrink_factors(np.sqrt(squared_lengths(sample)))
+    if isinstance(sample, np.ndarray):
+        sample *= factors[:, None]
+    else:
+        sample.data *= factors.repeat(np.diff(sample.indptr))
+    rows, width = sample.shape
+    mean = np.asarray(sample.mean(axis=0, dtype=np.float64), np.float32)
+    blocks = [sample[block] for block in slices(rows, BLOCK_ROWS)]
+    count = min(count, rows, width)
+    searched = min(count + max(count // 2, SPARE_AXES), rows, width)
+    needed = 4 * width * searched * (len(blocks) + 8)
+    require_memory(
+        needed, f"PCA of {width:,} columns", f"Ask for fewer components, with {option('pca')}."
+    )
+
+    if width <= min(8 * searched, 2 * rows):
+        covariance = sum(pool.map(_gram, blocks)) / rows
+        variances, axes = np.linalg.eigh(covariance - np.outer(mean, mean))
+    else:
+        # Subspace iteration. The mean comes off each product, so sparse rows stay sparse.
+        def covariance_times(basis: Array) -> Array:
+            products = pool.map(lambda block: block.T @ (block @ basis), blocks)
+            return np.asarray(sum(products) / rows - np.outer(mean, mean @ basis))
+
+        image = np.random.default_rng(0).standard_normal((width, searched), np.float32)
+        for _ in range(POWER_STEPS):
+            basis = np.linalg.qr(image).Q
+            image = covariance_times(basis)
+        variances, rotation = np.linalg.eigh(basis.T @ image)
+        axes = basis @ rotation
+
+    variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
+    axes = axes * np.sign(axes[abs(axes).argmax(axis=0), np.arange(count)])
+    total = squared_lengths(sample).mean(dtype=np.float64) - mean @ mean
+    return Components(mean, axes, np.maximum(variances, 0) / max(total, 1e-30))
+
+
+def _gram(block: Any) -> Array:
+    rows = dense(block)
+    return np.asarray(rows.T @ rows)

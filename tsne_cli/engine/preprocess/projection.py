@@ -1,0 +1,51 @@
+"""How rows were brought into the space that t-SNE sees, so that later rows can follow."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tsne_cli.arrays import Array, Matrix, slices
+from tsne_cli.engine.native.threads import Pool
+from tsne_cli.engine.preprocess.centering import BLOCK_VALUES, FURTHEST
+from tsne_cli.engine.preprocess.metrics import as_metric_sees
+from tsne_cli.matrices import AnyMatrix, dense, squared_lengths
+from tsne_cli.settings import Metric
+
+
+class Projected(NamedTuple):
+    matrix: Matrix
+    residuals: Array
+    """The squared length of what the axes leave out of each row."""
+
+
+@dataclass(frozen=True)
+class Projection:
+    """(row − centre) / unit, of the `columns` in use, times the `axes` if there are any."""
+
+    metric: Metric
+    centre: Array
+    unit: float
+    columns: Array | None = None
+    axes: Array | None = None
+    variance_kept: float | None = None
+
+    @property
+    def components(self) -> int:
+        return 0 if self.axes is None else int(self.axes.shape[1])
+
+    def apply(self, rows: AnyMatrix, pool: Pool) -> Projected:
+        """In float64, so that a product's rounding, which varies with the batch, is rounded off."""
+        seen = as_metric_sees(rows, self.metric, pool)
+        axes = None if self.axes is None else self.axes.astype(np.float64)
+
+        def project(block: slice) -> tuple[Matrix, Array]:
+            with np.errstate(over="ignore"):
+                whole = np.clip((dense(seen[block]) - self.centre) / self.unit, -FURTHEST, FURTHEST)
+            kept = whole if self.columns is None else whole[:, self.columns]
+            kept = kept if axes is None else kept @ axes
+            left_out = np.maximum(squared_lengths(whole) - squared_lengths(kept), 0)
+            return kept.astype(np.float32, order="C"), left_out.astype(np.float32)
+
+        blocks = slices(seen.shape[0], max(BLOCK_VALUES // len(self.centre), 8))
+        return Projected(*map(np.concatenate, zip(*pool.map(project, blocks), strict=True)))

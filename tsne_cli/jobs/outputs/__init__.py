@@ -1,0 +1,1 @@
+"""Naming, checking and writing what a command makes."""

@@ -1,0 +1,59 @@
+"""From a result to a command's files. The embedding goes first, as a picture may fail."""
+
+from dataclasses import replace
+from functools import partial
+
+from tsne_cli.api.model_file import model_bytes
+from tsne_cli.api.report import Report
+from tsne_cli.api.result import Result
+from tsne_cli.data.write import write_embedding
+from tsne_cli.data.write.output import Output, as_json
+from tsne_cli.data.write.tables import output_columns
+from tsne_cli.jobs.outputs import pictures
+from tsne_cli.jobs.outputs.destinations import Destinations
+from tsne_cli.jobs.outputs.snapshots import Snapshots
+from tsne_cli.plots.scene import Scene
+from tsne_cli.progress import Progress
+
+
+def deliver(
+    result: Result, to: Destinations, progress: Progress, snapshots: Snapshots | None = None
+) -> tuple[Report, Scene]:
+    report, metadata = result.setup, result.setup.metadata
+    outputs, warnings = {"embedding": to.embedding}, list(report.warnings)
+    with progress.stage("write"):
+        with to.embedding.open(progress) as stream:
+            write_embedding(stream, to.format, metadata, result.embedding, result.findings)
+        if to.model:
+            to.model.write(model_bytes(result.model()), progress)
+            outputs["model"] = to.model
+    if to.report or not report.settings.running.quiet:
+        with progress.stage("score"):
+            report = replace(report, quality=result.quality())
+    scene, saved = result.scene(), f"The embedding is saved in {to.embedding.name}."
+    try:
+        if to.plot:
+            with pictures.failing_with(saved), progress.stage("plot"):
+                columns = partial(output_columns, metadata, result.embedding, result.findings)
+                warnings += pictures.draw_scene(scene, columns, metadata.placed, to.plot, progress)
+            outputs["plot"] = to.plot.output
+        if snapshots and to.animation:
+            with pictures.failing_with(saved), progress.stage("animate"):
+                from tsne_cli.plots.animation import draw_animation
+
+                picture = draw_animation(scene, snapshots.rows, snapshots.frames)
+                to.animation.write(picture.content, progress)
+            outputs["animation"] = to.animation
+            warnings += [each for each in picture.warnings if each not in warnings]
+    finally:
+        report = write_report(
+            replace(report, outputs=outputs, warnings=warnings), to.report, progress
+        )
+    return report, scene
+
+
+def write_report(report: Report, output: Output | None, progress: Progress) -> Report:
+    if output:
+        report = replace(report, outputs={**report.outputs, "report": output})
+        output.write(as_json(report.as_dict()), progress)
+    return report

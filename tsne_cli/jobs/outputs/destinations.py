@@ -1,0 +1,190 @@
+"""Naming a job's outputs, and checking them all before any work is done."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple, cast, get_args
+
+from tsne_cli.data.read.filenames import output_stem
+from tsne_cli.data.write.output import Output, is_stream, status_of
+from tsne_cli.errors import UsageError, missing_extra
+from tsne_cli.mentions import option
+from tsne_cli.settings import STANDARD_STREAM, Format, PictureFormat, Settings, Writing
+
+TEXT_FORMATS = ("csv", "tsv", "svg", "html", "json")
+FILE_SUFFIXES = {f".{name}" for name in (*get_args(Format), "txt", "xlsx", "json", "gz", "png")}
+
+
+class Plot(NamedTuple):
+    output: Output
+    format: PictureFormat
+
+    @staticmethod
+    def at(output: Output) -> "Plot":
+        format = format_of(output, get_args(PictureFormat))
+        if format == "html" and not find_spec("plotly"):
+            raise missing_extra("An HTML page", "html")
+        return Plot(output, cast(PictureFormat, format))
+
+
+@dataclass(frozen=True)
+class Destinations:
+    embedding: Output
+    format: Format
+    plot: Plot | None
+    animation: Output | None
+    model: Output | None
+    report: Output | None
+
+
+def choose_destinations(
+    source: str, settings: Settings, inputs: Iterable[str | Path]
+) -> Destinations:
+    writing = settings.writing
+    check_writing(writing)
+    embedding = Output(_embedding_name(source, writing))
+    plot_name = writing.plot
+    if plot_name is None and not writing.no_plot and not embedding.is_stream:
+        plot_name = picture_name(Path(embedding.name))
+    chosen = Destinations(
+        embedding,
+        cast(Format, format_of(embedding, get_args(Format), writing.format)),
+        None if plot_name is None else Plot.at(Output(plot_name, "plot")),
+        optional_output(writing.animate, "animate"),
+        optional_output(writing.save_model, "save_model"),
+        optional_output(writing.report, "report"),
+    )
+    if writing.compare and not chosen.plot:
+        raise UsageError(
+            f"{option('compare')} draws, and a stream gets no picture",
+            f"Name one with {option('plot')}.",
+        )
+    if writing.fidelity and chosen.format == "npy" and not chosen.plot:
+        raise _nowhere_for_fidelity()
+
+    formats: dict[Output | None, str] = {embedding: chosen.format, chosen.report: "json"}
+    formats |= dict([chosen.plot] if chosen.plot else [])
+    for output, known in ((chosen.animation, "gif"), (chosen.model, "npz")):
+        if output:
+            formats[output] = format_of(output, (known,))
+    if settings.running.dry_run:
+        formats = {
+            o: f for o, f in formats.items() if o and (o is chosen.report or not o.is_stream)
+        }
+    check_outputs(formats, [source, *inputs])
+    return chosen
+
+
+def check_writing(writing: Writing) -> None:
+    for name, is_typed in (("plot", writing.plot is not None), ("compare", writing.compare)):
+        if writing.no_plot and is_typed:
+            raise UsageError(
+                f"{option(name)} and {option('no_plot')} contradict each other",
+                "Drop one of the two.",
+            )
+    if writing.fidelity and writing.format == "npy" and writing.no_plot:
+        raise _nowhere_for_fidelity()
+
+
+def _nowhere_for_fidelity() -> UsageError:
+    return UsageError(
+        f"{option('fidelity')} has nowhere to go: NPY holds coordinates only, "
+        "and there is no picture",
+        "Write a table, or draw a picture.",
+    )
+
+
+def optional_output(name: str | None, chosen_by: str) -> Output | None:
+    return None if name is None else Output(name, chosen_by)
+
+
+def output_folder(typed: str | None, default: Path) -> Path:
+    if typed is None:
+        return default
+    folder = Path(typed)
+    if folder.suffix.lower() in FILE_SUFFIXES and not folder.is_dir() and not typed.endswith("/"):
+        raise UsageError(
+            f"{option('output')} {typed} is named like a file, and here it names a folder",
+            f"Drop the suffix. With {option('joint', True)} it may also end in .csv, .tsv, "
+            ".npy or .parquet.",
+        )
+    return folder
+
+
+def picture_name(embedding: Path, format: str = "png") -> str:
+    stem = embedding.stem if ".tsne." in embedding.name else f"{embedding.stem}.tsne"
+    return str(embedding.with_name(f"{stem}.{format}"))
+
+
+def beside(source: str, ending: str) -> Path:
+    """A name of ours next to an input."""
+    # A source such as `.` has no name to stand beside until it is resolved.
+    path = Path(source).resolve() if Path(source).name in ("", "..") else Path(source)
+    return path.parent / f"{output_stem(str(path))}.tsne.{ending}"
+
+
+def _embedding_name(source: str, writing: Writing) -> str:
+    if writing.output is not None:
+        return writing.output
+    return STANDARD_STREAM if is_stream(source) else str(beside(source, writing.format or "csv"))
+
+
+def format_of(output: Output, known: tuple[str, ...], typed: str | None = None) -> str:
+    suffix = Path(output.name).suffix.lower().removeprefix(".")
+    if suffix in known and typed not in (None, suffix):
+        raise UsageError(
+            f"{option('format', typed)} contradicts {output.name}", f"Drop {option('format')}."
+        )
+    if suffix in known:
+        return suffix
+    if typed or output.is_stream:
+        return typed or known[0]
+    endings = " or .".join(filter(None, [", .".join(known[:-1]), known[-1]]))
+    raise UsageError(
+        f"Cannot tell a format from the name in {output.option} {output.name}",
+        f"Give a file name that ends in .{endings}.",
+    )
+
+
+def check_outputs(formats: Mapping[Output | None, str], inputs: Iterable[str | Path]) -> None:
+    """That each can be written, and is neither another of them nor an input."""
+    outputs = [output for output in formats if output]
+    _check_apart(outputs, map(str, inputs))
+    for output in outputs:
+        output.check_writable()
+        binary = formats[output] not in TEXT_FORMATS
+        if binary and output.name == STANDARD_STREAM and sys.stdout.isatty():
+            raise UsageError(
+                f"{formats[output].upper()} is binary, and standard output is a terminal",
+                f"Redirect it, or name a file with {output.option}.",
+            )
+
+
+def _check_apart(outputs: list[Output], inputs: Iterable[str]) -> None:
+    for one, other in combinations(outputs, 2):
+        same_name = one.path == other.path and one.name != os.devnull
+        if same_name or _same_file(one.status, other.status):
+            place = "standard output" if STANDARD_STREAM in (one.name, other.name) else one.name
+            raise UsageError(
+                f"{one.option} and {other.option} would both write to {place}",
+                "Give one of them a file of its own.",
+            )
+    for name in inputs:
+        status = status_of(name, 0)
+        for output in outputs:
+            if status and stat.S_ISREG(status.st_mode) and _same_file(status, output.status):
+                raise UsageError(
+                    f"{output.name} is an input, and would be overwritten",
+                    f"Choose another name with {output.option}.",
+                )
+
+
+def _same_file(one: os.stat_result | None, other: os.stat_result | None) -> bool:
+    if one is None or other is None or stat.S_ISCHR(one.st_mode):
+        return False
+    return os.path.samestat(one, other)
