@@ -12,7 +12,8 @@ class Feature(NamedTuple):
     exaggeration: float = 1
     dof: float = 1
     given_start: bool = False
-    through_python: bool = False
+    through_python: str = ""
+    """The Python interface to race in place of the command."""
 
     def flags(self, folder: Path) -> list[object]:
         return [
@@ -35,5 +36,6 @@ FEATURES = {
     "exaggeration": Feature(("opentsne", "manifolds"), exaggeration=4),
     "dof": Feature(("opentsne",), dof=0.6),
     "start": Feature(("opentsne", "intelex"), given_start=True),
-    "estimator": Feature(("opentsne", "manifolds", "h2pack"), through_python=True),
+    "estimator": Feature(("opentsne", "manifolds", "h2pack"), through_python="estimator"),
+    "api": Feature(("opentsne", "manifolds", "h2pack"), through_python="embed"),
 }

@@ -64,9 +64,11 @@ def h2pack(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np
 
 
 def tsne(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np.ndarray:
-    from tsne_cli import TSNE
+    import tsne_cli
 
-    return TSNE().fit_transform(matrix)
+    if feature.through_python == "embed":
+        return tsne_cli.embed(matrix, normalize="none").points
+    return tsne_cli.TSNE().fit_transform(matrix)
 
 
 TOOLS = {tool.__name__: tool for tool in (opentsne, sklearn, intelex, manifolds, h2pack, tsne)}

@@ -5,9 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from tsne_cli.errors import TsneError
+from tsne_cli.mentions import option
 
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 NEVER_REFUSED = 64 * 2**20
+SAMPLE_HINT = f"Use fewer rows, with {option('sample')}."
 SMALLER_HINT = "Use a smaller file, or a machine with more memory."
 
 
@@ -28,7 +30,7 @@ def memory_limit() -> int:
     return min(limits)
 
 
-def require_memory(needed: float, purpose: str, hint: str) -> None:
+def require_memory(needed: float, purpose: str, hint: str = SAMPLE_HINT) -> None:
     """Stop with a clear error when `purpose` needs more bytes than this process may use."""
     if needed > NEVER_REFUSED and needed > (limit := memory_limit()):
         raise TsneError(

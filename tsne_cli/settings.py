@@ -235,7 +235,7 @@ ALLOWED: dict[str, Number | Choice | Several | NameOrFile] = {
     "seed": Number(int, 0),
     "threads": Number(int, 1, 1024),
     "format": Choice(Format),
-    "size": Several(Number(float, most=100), "xX×,", most=2),
+    "size": Several(Number(float, most=100, unit=" inches"), "xX×,", most=2),
     "dpi": Number(int, 20, 2400),
     "perplexities": Several(PERPLEXITY, ",", is_set=True),
     "learning_rates": Several(LEARNING_RATE, ",", is_set=True),

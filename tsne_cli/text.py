@@ -1,11 +1,10 @@
 """Pieces of messages, and users' text made safe to show."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
-
-import numpy as np
 
 # Controls, direction overrides, line separators and the surrogates of undecodable file names.
 INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
@@ -46,6 +45,6 @@ def closest(typed: str, names: Sequence[str]) -> str:
 
 def natural(name: str) -> tuple[float, list[str | float], str]:
     """Numbers by value, and `type 2` before `type 10`."""
-    value = float(name) if re.fullmatch(r"[-+]?\d+(\.\d+)?", name) else np.inf
+    value = float(name) if re.fullmatch(r"[-+]?\d+(\.\d+)?", name) else math.inf
     pieces = re.split(r"(\d+)", name.casefold())
     return value, [float(piece) if odd % 2 else piece for odd, piece in enumerate(pieces)], name

@@ -16,6 +16,7 @@ class Number(NamedTuple):
     most: float = LARGEST
     auto: bool = False
     """Whether `auto` is allowed, which becomes `None`."""
+    unit: str = ""
 
     def __call__(self, value: Any) -> Any:
         if self.auto and (value is None or str(value).lower() == AUTO):
@@ -27,7 +28,7 @@ class Number(NamedTuple):
         if number is None or (self.kind is int and isinstance(value, Real) and number != value):
             raise ValueError(f"{value!r} is not a {'whole ' * (self.kind is int)}number")
         if number > self.most:
-            raise ValueError(f"{value} is too large, as the most is {self.most:g}")
+            raise ValueError(f"{value} is too large, as the most is {self.most:g}{self.unit}")
         if not number >= self.least:
             wanted = "positive" if self.least == TINY else f"{self.least:g} or more"
             raise ValueError(f"{value} is not {wanted}")

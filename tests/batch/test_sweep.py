@@ -67,7 +67,7 @@ def test_neighbours_are_searched_once_and_serve_as_well(tsne, monkeypatch):
     swept = job.sweep("digits.npy", Settings(tsne=Tsne()), sweeping, Progress(), Overview())
     assert searches == [90]
     alone = tsne.report("digits.npy", "-p", 10)["quality"]
-    assert swept.job_table.lines[0]["kl"] == pytest.approx(alone["kl"], rel=0.02)
+    assert swept.summary.lines[0]["kl"] == pytest.approx(alone["kl"], rel=0.02)
 
     # No further rotation or flip brings a panel closer to the one that they follow.
     maps = [panel.view.points.astype(float) for panel in sheets[0].panels]

@@ -102,13 +102,13 @@ def test_a_signal_while_writing_leaves_the_earlier_file_and_no_other(tsne, numbe
     Path("iris.tsne.csv").write_text("earlier")
     before = tsne.files()
     script = f"""
-import signal, tsne_cli.cli, tsne_cli.data
+import signal, tsne_cli.cli.main, tsne_cli.data.write
 def interrupted(stream, *_):
     stream.write(b"half")
     stream.flush()
     signal.raise_signal({int(number)})
-tsne_cli.data.write_embedding = interrupted
-tsne_cli.cli.run()
+tsne_cli.data.write.write_embedding = interrupted
+tsne_cli.cli.main.run()
 """
     result = subprocess.run([sys.executable, "-c", script, "embed", "iris.csv", "-q"], timeout=60)
     assert result.returncode == -number

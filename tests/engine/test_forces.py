@@ -55,7 +55,7 @@ def test_exact_kl_and_gradient_match_scikit_learn(prepare, digits):
 def test_fast_kl_is_against_scikit_learns_unthinned_affinities(
     embed, blobs, monkeypatch, scored_rows, tolerance
 ):
-    monkeypatch.setattr(sample, "MOST_ROWS", scored_rows)
+    monkeypatch.setattr(sample, "MOST_SAMPLED", scored_rows)
     data = blobs(2000)[0]
     result = embed(data, method="fast")
     affinities = squareform(sparse_affinities(data))

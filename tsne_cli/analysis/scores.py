@@ -53,10 +53,7 @@ def _some_neighbors(fit: Fit, space: Space) -> tuple[Indices, Array]:
     k, sample, rows = neighbor_count(space), fit.affinities, sample_rows(space.rows, NEIGHBOR_ROWS)
     if isinstance(sample, AffinitySample):
         chosen = sample_rows(len(sample.rows), NEIGHBOR_ROWS)
-        rows, found = (
-            sample.order[sample.rows[chosen]],
-            sample.found.at(chosen),
-        )
+        rows, found = sample.order[sample.rows[chosen]], sample.found.at(chosen)
         if k <= found.indices.shape[1]:
             return rows, sample.order[found.nearest(k).indices]
     return rows, space.neighbors(rows, k).indices

@@ -67,7 +67,7 @@ def check_savable(features: Features) -> None:
     if features.metric == "precomputed":
         raise UsageError(
             "A distance matrix has no columns by which a model could place new rows",
-            "For a model, embed the features that the distances came from.",
+            f"Drop {option('save_model')}, or embed the features that the distances came from.",
         )
     if features.has_own_axes:
         raise UsageError(

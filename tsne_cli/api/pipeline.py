@@ -55,17 +55,8 @@ def prepare(
     normalizer, projection, space = preprocess(features, settings.preparing, pool, progress)
     width = len(normalizer.counts.genes) if normalizer.counts else features.matrix.shape[1]
     notes = [*metadata.notes, *normalizer.notes, *plan.notes]
-    setup = Report(
-        settings,
-        metadata,
-        width,
-        normalizer,
-        projection,
-        pool.threads,
-        progress.timings,
-        notes,
-        plan,
-    )
+    threads, timings = pool.threads, progress.timings
+    setup = Report(settings, metadata, width, normalizer, projection, threads, timings, notes, plan)
     return Prepared(setup, plan, space, start, features if keep_features else None)
 
 
@@ -84,9 +75,8 @@ def fit_with_findings(
     space: Space, plan: Plan, progress: Progress, wants_fidelity: bool, **how: Any
 ) -> tuple[Fit, dict[str, Array]]:
     """The map, and what is to be written beside each point."""
-    fitted = fit(
-        space, plan, progress, keep=min(GRAPH_NEIGHBORS, plan.rows - 1) * wants_fidelity, **how
-    )
+    keep = min(GRAPH_NEIGHBORS, plan.rows - 1) if wants_fidelity else 0
+    fitted = fit(space, plan, progress, keep=keep, **how)
     if not fitted.graph:
         return fitted, {}
     with progress.stage("fidelity"):

@@ -77,7 +77,7 @@ class Result:
         self,
         color: Any = None,
         title: str | None = None,
-        size: Any = None,
+        size: Any = (),
         dpi: int = PictureSize.dpi,
     ) -> "Figure":
         """A matplotlib Figure. `color` names features or other columns, and each gets a panel."""
@@ -86,9 +86,7 @@ class Result:
         scene = self.scene()
         colors = scene.colors if color is None else self._colors(color)
         scene = replace(scene, colors=colors, title=scene.title if title is None else title)
-        picture_size = PictureSize(
-            checked("size", () if size is None else size), checked("dpi", dpi)
-        )
+        picture_size = PictureSize(checked("size", size), checked("dpi", dpi))
         figure, problems = figure_to_keep(sheet_of(scene), picture_size)
         warn_of(problems)
         return figure
@@ -119,9 +117,8 @@ class Result:
 
     def _colors(self, color: Any) -> dict[str, Array]:
         metadata, features = self.setup.metadata, self.features
-        columns = [
-            Column(name, slot=slot) for slot, name in enumerate(features.names if features else ())
-        ]
+        names = features.names if features else ()
+        columns = [Column(name, slot=slot) for slot, name in enumerate(names)]
         columns += output_columns(metadata, self.embedding, self.findings)
         chosen = find_columns(columns, checked("columns", color), "color")
         check_panels(len(chosen))
@@ -150,14 +147,11 @@ class Fitted(Result):
     """A new map."""
 
     def __init__(self, prepared: Prepared, progress: Progress, **how: Any) -> None:
-        setup, plan, self._space, start, self.features = prepared
+        setup, plan, space, start, self.features = prepared
         wants_fidelity = setup.settings.writing.fidelity
-        self._fit, findings = fit_with_findings(
-            self._space, plan, progress, wants_fidelity, start=start, **how
-        )
-        super().__init__(
-            replace(setup, warnings=self._fit.warnings), self._fit.embedding, findings, None
-        )
+        fit, findings = fit_with_findings(space, plan, progress, wants_fidelity, start=start, **how)
+        self._fit, self._space = fit, space
+        super().__init__(replace(setup, warnings=fit.warnings), fit.embedding, findings, None)
 
     def quality(self) -> dict[str, Any]:
         with open_pool(self.setup.threads) as pool:
@@ -166,9 +160,8 @@ class Fitted(Result):
     def model(self) -> Model:
         if self.features and not self._model:
             with open_pool(self.setup.threads) as pool:
-                self._model = Model.of(
-                    self.setup, self.features, self._space.on(pool), self.embedding
-                )
+                space = self._space.on(pool)
+                self._model = Model.of(self.setup, self.features, space, self.embedding)
         return super().model()
 
     def scene(self) -> Scene:
@@ -189,9 +182,8 @@ class Placed(Result):
         with open_pool(settings.running.threads) as pool:
             compile_kernels(pool.threads, progress)
             with progress.stage("place"):
-                placement = model.reference.place(
-                    model.normalizer.apply(dataset.features.matrix), pool
-                )
+                normalized = model.normalizer.apply(dataset.features.matrix)
+                placement = model.reference.place(normalized, pool)
         findings = {"novelty": placement.novelty.round(3).astype(np.float32)}
         if model.labels is not None:
             findings = {NEAREST_LABEL: nearest_labels(model.labels, placement)} | findings

@@ -8,13 +8,13 @@ from typing import NoReturn
 
 import click
 
-from tsne_cli.cli.batch import batch
-from tsne_cli.cli.embed import embed
+from tsne_cli.cli.commands.batch import batch
+from tsne_cli.cli.commands.embed import embed
+from tsne_cli.cli.commands.plot import plot
+from tsne_cli.cli.commands.score import score
+from tsne_cli.cli.commands.sweep import sweep
+from tsne_cli.cli.commands.transform import transform
 from tsne_cli.cli.messages import print_error
-from tsne_cli.cli.plot import plot
-from tsne_cli.cli.score import score
-from tsne_cli.cli.sweep import sweep
-from tsne_cli.cli.transform import transform
 from tsne_cli.errors import TsneError
 from tsne_cli.version import __version__
 

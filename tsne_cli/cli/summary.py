@@ -98,13 +98,7 @@ def print_table(console: Console, headings: dict[str, str], lines: list[dict[str
 def _cell(value: object, key: str) -> str:
     if isinstance(value, float):
         return f"{value:.{1 if key == 'seconds' else 3}f}"
-    return (
-        ""
-        if value is None
-        else f"{value:,}"
-        if isinstance(value, int)
-        else for_terminal(str(value))
-    )
+    return f"{value:,}" if isinstance(value, int) else for_terminal(str(value or ""))
 
 
 def output_lines(outputs: Mapping[str, Output]) -> Iterator[str]:

@@ -64,14 +64,14 @@ INSTRUMENT = re.compile(
 
 
 @lru_cache(maxsize=256)
-def words(name: str) -> tuple[str, ...]:
+def words_in(name: str) -> tuple[str, ...]:
     """`PatientID`, `patient_id` and `Patient id` are all (patient, id)."""
     return tuple(word.casefold() for word in WORD.findall(name))
 
 
 def label_hint(name: str) -> Hint | None:
     """CLASS for a name like `species`, GROUP for one like `cluster`, DESIGN for `batch`."""
-    parts = words(name)
+    parts = words_in(name)
     if not parts or parts[0] in COUNT_WORDS:
         return None
     is_coded = len(parts) > 1 and parts[-1] in CODE_WORDS
@@ -84,7 +84,7 @@ def label_hint(name: str) -> Hint | None:
 
 
 def is_id_name(name: str) -> bool:
-    parts = words(name)
+    parts = words_in(name)
     if not parts:
         return name == "#"
     starts_with_id = parts[0] == "id" and not parts[-1].isdigit()
@@ -93,7 +93,7 @@ def is_id_name(name: str) -> bool:
 
 def is_heading(cell: str) -> bool:
     """Whether a cell reads as a column's name, not as one of its values."""
-    is_plain = len(words(cell)) <= 2 and not re.search(r"\d", cell)
+    is_plain = len(words_in(cell)) <= 2 and not re.search(r"\d", cell)
     return is_plain and (label_hint(cell) is Hint.CLASS or is_id_name(cell))
 
 

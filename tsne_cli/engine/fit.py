@@ -7,9 +7,9 @@ import numpy as np
 
 from tsne_cli.arrays import Array, Indices, Matrix
 from tsne_cli.engine.affinities.dense import dense_affinities
-from tsne_cli.engine.affinities.joint import Affinities
 from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.affinities.sparse import calibrate_neighbors, symmetrize
+from tsne_cli.engine.affinities.symmetric import Affinities
 from tsne_cli.engine.neighbors.graph import NeighborGraph, RecordedSearch
 from tsne_cli.engine.neighbors.search import Search
 from tsne_cli.engine.neighbors.spaces import Space

@@ -26,6 +26,7 @@ RATE_PER_ROW = 0.8
 ADAM_RATE, ADAM_ROWS = 0.1, 150
 EXACT_BYTES_PER_PAIR = 16
 FAST_BYTES_PER_NEIGHBOR = 12
+NEIGHBORS_HINT = f"Use a lower {option('perplexity')}, or fewer rows with {option('sample')}."
 
 
 @dataclass(frozen=True)
@@ -127,14 +128,8 @@ def _iterations(options: Tsne, rows: int) -> int:
 def _check_memory(plan: Plan) -> None:
     job = f"{option('method', plan.method)} on {plan.rows:,} rows"
     if plan.method == "exact":
-        hint = f"Use {option('method', 'fast')}" + (
-            f", without {option('sigma')}." if plan.sigma else "."
-        )
+        sigma = f", without {option('sigma')}" if plan.sigma else ""
+        hint = f"Use {option('method', 'fast')}{sigma}."
         require_memory(EXACT_BYTES_PER_PAIR * plan.rows**2, job, hint)
     else:
-        needed = FAST_BYTES_PER_NEIGHBOR * plan.rows * plan.neighbors
-        require_memory(
-            needed,
-            job,
-            f"Use a lower {option('perplexity')}, or fewer rows with {option('sample')}.",
-        )
+        require_memory(FAST_BYTES_PER_NEIGHBOR * plan.rows * plan.neighbors, job, NEIGHBORS_HINT)

@@ -8,7 +8,7 @@ from tsne_cli.arrays import Array, Matrix, sample_rows
 from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.spaces import Coordinates, DistanceMatrix, Space
 from tsne_cli.engine.preprocess.centering import center_and_scale
-from tsne_cli.engine.preprocess.metrics import as_metric_sees
+from tsne_cli.engine.preprocess.metrics import SPARSE_HINT, as_metric_sees
 from tsne_cli.engine.preprocess.pca import Components, fit_components
 from tsne_cli.engine.preprocess.projection import Projection
 from tsne_cli.errors import UsageError
@@ -48,9 +48,7 @@ def prepare_space(
         as_metric_sees(rows, metric, pool), pool, centre=not is_distances
     )
     if metric == "manhattan":
-        matrix = dense(
-            matrix, "Manhattan distance on sparse rows", f"Use {option('metric', 'cosine')}."
-        )
+        matrix = dense(matrix, "Manhattan distance on sparse rows", SPARSE_HINT)
     matrix, pca = _reduce(matrix, 0 if metric in WITHOUT_PCA else components, pool)
     projection = Projection(metric, centre, unit, columns)
     if pca:

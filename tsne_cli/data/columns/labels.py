@@ -6,10 +6,10 @@ import unicodedata
 import numpy as np
 
 from tsne_cli.arrays import Array, factorize
-from tsne_cli.data import vocabulary
 from tsne_cli.data.columns.codes import NUMBERED_CODES, UNNAMED_CODES, are_codes
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.table import Column, numbers_as_text, text_array
+from tsne_cli.data.vocabulary import label_hint
 from tsne_cli.text import listed, quoted
 
 # Case is the whole difference between the letters A and a, or the genotypes Aa and aa.
@@ -55,7 +55,7 @@ def shown_as(name: str, labels: Array) -> Array:
 def _fit_a_legend(name: str, distinct: Array, rows: int, longest: int) -> bool:
     if (distinct % 1).any():
         return len(distinct) <= FEW_VALUES and longest <= LONGEST_FRACTION
-    is_hinted = vocabulary.label_hint(name) is not None
+    is_hinted = label_hint(name) is not None
     most = UNNAMED_CODES.most if is_hinted or name.startswith("column_") else FEW_VALUES
     return len(distinct) <= most or (is_hinted and are_codes(distinct, rows, NUMBERED_CODES))
 

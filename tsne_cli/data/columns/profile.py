@@ -59,11 +59,8 @@ class Profile:
     @property
     def is_code(self) -> bool:
         """Whether it holds a few small whole numbers, each of them several times."""
-        return (
-            self.whole
-            and self.span > 0
-            and are_codes(self.distinct, self.values.size, UNNAMED_CODES)
-        )
+        is_varied = self.whole and self.span > 0
+        return is_varied and are_codes(self.distinct, self.values.size, UNNAMED_CODES)
 
     def lies_within(self, low: float, high: float) -> bool:
         return self.whole and low <= self.lowest and self.highest <= high

@@ -7,12 +7,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsne_cli.arrays import Array, sample_rows
-from tsne_cli.data import vocabulary
 from tsne_cli.data.columns.codes import NAMED_CODES, UNNAMED_CODES, are_codes
 from tsne_cli.data.columns.profile import ROWS_SAMPLED, Profile
 from tsne_cli.data.dataset import Role
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.table import Column, Kind, Table
+from tsne_cli.data.vocabulary import (
+    CALENDAR_NAMES,
+    COORDINATE,
+    COUNT_WORDS,
+    DOUBTFUL_ID_NAMES,
+    FLOW_CHANNEL,
+    INSTRUMENT,
+    MOMENT_WORDS,
+    Hint,
+    are_mass_channels,
+    is_id_name,
+    label_hint,
+    words_in,
+)
 
 MOST_CLASSES = 100
 FEW_CLASSES = 12
@@ -43,9 +56,9 @@ DATES = Verdict("carried", "dates or times")
 RUNNING_NUMBER = Verdict("id", "a running number")
 NAMED_ID = Verdict("id", "named like an id")
 NAMED_LABELS = {
-    vocabulary.Hint.CLASS: Verdict("label", "named like a label", 5),
-    vocabulary.Hint.GROUP: Verdict("label", "named like a label", 4),
-    vocabulary.Hint.DESIGN: Verdict("label", "named like a batch or subject", 1),
+    Hint.CLASS: Verdict("label", "named like a label", 5),
+    Hint.GROUP: Verdict("label", "named like a label", 4),
+    Hint.DESIGN: Verdict("label", "named like a batch or subject", 1),
 }
 
 
@@ -86,10 +99,8 @@ def likeliest_label(
     verdicts: dict[Column, Verdict], favoured: Sequence[Column] = ()
 ) -> Column | None:
     """Of the possible labels: a `favoured` one, then by rank, then the table's last column."""
-    labels, last = (
-        [c for c, v in verdicts.items() if v.role == "label"],
-        next(reversed(verdicts), None),
-    )
+    labels = [column for column, verdict in verdicts.items() if verdict.role == "label"]
+    last = next(reversed(verdicts), None)
     return max(labels, key=lambda c: (c in favoured, verdicts[c].rank, c is last), default=None)
 
 
@@ -97,13 +108,9 @@ def cytometry_kind(table: Table) -> Kind | None:
     if table.kind in ("flow", "mass"):
         return table.kind
     header = [column.name for column in table.columns[:WIDE] if column.origin == "table"]
-    if vocabulary.are_mass_channels(header):
+    if are_mass_channels(header):
         return "mass"
-    return (
-        "flow"
-        if sum(bool(vocabulary.FLOW_CHANNEL.fullmatch(name)) for name in header) > 1
-        else None
-    )
+    return "flow" if sum(bool(FLOW_CHANNEL.fullmatch(name)) for name in header) > 1 else None
 
 
 def _mixes_text(profile: Profile) -> bool:
@@ -121,50 +128,44 @@ def _judge_text(column: Column, text: Array, notation: Notation) -> Verdict:
     sample = [present[row].strip() for row in sample_rows(len(present), 50)]
     if 2 * sum(bool(DATE_OR_TIME.match(cell)) for cell in sample) > len(sample):
         return DATES
-    count, hint = len(distinct), vocabulary.label_hint(column.name)
+    count, hint = len(distinct), label_hint(column.name)
     is_filled = 2 * len(present) > len(cells)
-    if count == 1 and hint is not vocabulary.Hint.CLASS:
+    if count == 1 and hint is not Hint.CLASS:
         return Verdict("carried", "text, all the same")
-    if is_filled and count >= (1 if hint is vocabulary.Hint.CLASS else 0.9) * len(present):
+    if is_filled and count >= (1 if hint is Hint.CLASS else 0.9) * len(present):
         if sum(map(len, sample)) > 60 * len(sample):
             return Verdict("carried", "free text")
         return Verdict("id", "text that differs from row to row")
     if hint:
         return NAMED_LABELS[hint]
-    if vocabulary.is_id_name(column.name) and count > UNNAMED_CODES.most:
+    if is_id_name(column.name) and count > UNNAMED_CODES.most:
         return NAMED_ID
     if is_filled and count <= min(MOST_CLASSES, 0.7 * len(present)):
-        return Verdict(
-            "label", "text with few values", 2 if vocabulary.is_id_name(column.name) else 3
-        )
+        return Verdict("label", "text with few values", 2 if is_id_name(column.name) else 3)
     return Verdict("carried", "mixes text and numbers" if column.is_numeric else "text")
 
 
 def _earlier_map(profile: Profile, context: Context) -> Verdict | None:
-    matches = any(map(vocabulary.COORDINATE.search, profile.column.spellings))
+    matches = any(map(COORDINATE.search, profile.column.spellings))
     return Verdict("carried", "coordinates of an earlier map") if matches else None
 
 
 def _instrument_channel(profile: Profile, context: Context) -> Verdict | None:
-    if context.is_cytometry and any(map(vocabulary.INSTRUMENT.fullmatch, profile.column.spellings)):
+    if context.is_cytometry and any(map(INSTRUMENT.fullmatch, profile.column.spellings)):
         return Verdict("carried", "a cytometer's time, scatter or pulse channel")
     return None
 
 
 def _named_label(profile: Profile, context: Context) -> Verdict | None:
     name, rows = profile.column.name.lower(), context.table.rows
-    hint = vocabulary.label_hint(profile.column.name)
+    hint = label_hint(profile.column.name)
     if not hint or (name == "y" and any(c.name.lower() == "x" for c in context.table.columns)):
         return None
     if profile.whole:
-        are_classes = hint is vocabulary.Hint.CLASS and profile.distinct.size <= rows / 3
-        if (
-            are_classes
-            or are_codes(profile.distinct, rows, NAMED_CODES)
-            or hint is vocabulary.Hint.DESIGN
-        ):
+        are_classes = hint is Hint.CLASS and profile.distinct.size <= rows / 3
+        if are_classes or are_codes(profile.distinct, rows, NAMED_CODES) or hint is Hint.DESIGN:
             return NAMED_LABELS[hint]
-    is_outcome = hint is vocabulary.Hint.CLASS and len(vocabulary.words(name)) == 1
+    is_outcome = hint is Hint.CLASS and len(words_in(name)) == 1
     return Verdict("carried", "named like an outcome") if is_outcome else None
 
 
@@ -175,18 +176,18 @@ def _named_id(profile: Profile, context: Context) -> Verdict | None:
     is_unnamed_index = column is context.table.columns[0] and not column.named
     if is_unnamed_index and any(other.column.named for other in context.measured) and profile.whole:
         return Verdict("id", "an unnamed index")
-    if not (vocabulary.is_id_name(column.name) and profile.whole):
+    if not (is_id_name(column.name) and profile.whole):
         return None
-    is_doubtful = "".join(vocabulary.words(column.name)) in vocabulary.DOUBTFUL_ID_NAMES
+    is_doubtful = "".join(words_in(column.name)) in DOUBTFUL_ID_NAMES
     return None if is_doubtful and profile.distinct.size < 0.9 * profile.values.size else NAMED_ID
 
 
 def _named_date(profile: Profile, context: Context) -> Verdict | None:
-    words = vocabulary.words(profile.column.name)
+    words = words_in(profile.column.name)
     is_date = (
         words == ("time",)
-        or vocabulary.MOMENT_WORDS.intersection(words)
-        or ("".join(words) in vocabulary.CALENDAR_NAMES and profile.whole)
+        or MOMENT_WORDS.intersection(words)
+        or ("".join(words) in CALENDAR_NAMES and profile.whole)
         or ("year" in words and profile.lies_within(1800, 2200))
     )
     return DATES if is_date else None
@@ -254,7 +255,7 @@ def _edge_code(features: Sequence[Profile]) -> Column | None:
 
 def _stands_out(edge: Profile, features: Sequence[Profile]) -> bool:
     """Whether a column is a code among measurements, and not one more pixel, rating or count."""
-    if not edge.is_code or vocabulary.COUNT_WORDS.intersection(vocabulary.words(edge.column.name)):
+    if not edge.is_code or COUNT_WORDS.intersection(words_in(edge.column.name)):
         return False
     commonest = np.unique(edge.values, return_counts=True)[1].max() / edge.values.size
     if commonest > (0.8 if len(features) > WIDE else 0.99):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tsne_cli.data import vocabulary
 from tsne_cli.data.columns.rules import judge_columns
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.table import Column, Table
+from tsne_cli.data.vocabulary import BARCODE, words_in
 from tsne_cli.errors import TsneError
 from tsne_cli.text import quoted
 
@@ -29,7 +29,7 @@ def find_keys(
     for ours in table.detach(ids):
         wanted = set(keys_of(ours))
         for theirs in side.columns:
-            same_name = ours.named and vocabulary.words(ours.name) == vocabulary.words(theirs.name)
+            same_name = ours.named and words_in(ours.name) == words_in(theirs.name)
             if not same_name and theirs not in side_ids:
                 continue
             offered = set(keys_of(theirs))
@@ -74,6 +74,4 @@ def keys_of(column: Column) -> list[str]:
     cells = [cell.strip() for cell in column.as_text().tolist()]
     if column.is_numeric:
         return [cell.removesuffix(".0").lstrip("0") or cell[:1] for cell in cells]
-    return [
-        re.sub(r"[-.]1$", "", cell) if vocabulary.BARCODE.search(cell) else cell for cell in cells
-    ]
+    return [re.sub(r"[-.]1$", "", cell) if BARCODE.search(cell) else cell for cell in cells]

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsne_cli.arrays import Array
-from tsne_cli.data import vocabulary
 from tsne_cli.data.columns.rules import judge_columns
 from tsne_cli.data.combine.joining import find_keys, id_columns, rows_by_key
 from tsne_cli.data.dataset import Metadata
@@ -15,6 +14,7 @@ from tsne_cli.data.notation import Notation
 from tsne_cli.data.read import read_table
 from tsne_cli.data.read.reshape import unpack_vectors
 from tsne_cli.data.table import Column, Table
+from tsne_cli.data.vocabulary import COORDINATE
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import dense
 from tsne_cli.mentions import mentioned
@@ -124,7 +124,7 @@ def _axes(table: Table, notation: Notation) -> list[Column]:
     numeric = [column for column in table.columns if column.is_numeric]
     if ours := [column for column in numeric if OUR_AXIS.fullmatch(column.name)]:
         return sorted(ours, key=lambda column: column.name)
-    named = [(c, m[1].casefold()) for c in numeric if (m := vocabulary.COORDINATE.search(c.name))]
+    named = [(c, m[1].casefold()) for c in numeric if (m := COORDINATE.search(c.name))]
     if named:
         return [column for column, tool in named if tool == named[-1][1]]
     plain = [(c, m[1] and m[1].casefold()) for c in numeric if (m := PLAIN_AXIS.fullmatch(c.name))]

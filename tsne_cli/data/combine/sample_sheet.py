@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from tsne_cli.arrays import Array
-from tsne_cli.data import vocabulary
 from tsne_cli.data.combine.sidecar import named_apart, read_side
 from tsne_cli.data.read.filenames import COMPRESSION_SUFFIXES, DATA_SUFFIXES
 from tsne_cli.data.read.source import open_source
 from tsne_cli.data.table import Column, Table
+from tsne_cli.data.vocabulary import Hint, label_hint, words_in
 from tsne_cli.errors import TsneError
 from tsne_cli.settings import Columns, Reading
 from tsne_cli.text import listed, quoted
 
-HINT_ORDER = [vocabulary.Hint.CLASS, vocabulary.Hint.GROUP, None, vocabulary.Hint.DESIGN]
+HINT_ORDER = [Hint.CLASS, Hint.GROUP, None, Hint.DESIGN]
 KEY_WORDS = {"file", "files", "filename", "path", "sample", "samples", "name", "id", "fcs"}
 # A table that names each file this often has a row for each of their rows instead.
 MOST_MENTIONS = 3
@@ -47,9 +47,7 @@ class Key(NamedTuple):
 
     @property
     def doubt(self) -> tuple[int, bool, int]:
-        is_named_so = self.column.named and KEY_WORDS.intersection(
-            vocabulary.words(self.column.name)
-        )
+        is_named_so = self.column.named and KEY_WORDS.intersection(words_in(self.column.name))
         return self.rows.count([]), not is_named_so, self.looseness
 
 
@@ -96,7 +94,7 @@ def _condition(columns: list[Column], label: str | None) -> Column:
     def unlikeliness(column: Column) -> tuple[bool, bool, int, int]:
         count = len(set(column.as_text().tolist()))
         is_other = column.name.casefold() != (label or "").casefold()
-        return is_other, count == 1, HINT_ORDER.index(vocabulary.label_hint(column.name)), count
+        return is_other, count == 1, HINT_ORDER.index(label_hint(column.name)), count
 
     return min(columns, key=unlikeliness)
 

@@ -83,7 +83,7 @@ def stacked(parts: list[Table], matched: Matches, notation: Notation) -> Stacked
                 start + row for start, c in zip(starts, own, strict=False) for row in c.unreadable
             ]
             numbers = None if first.origin == "matrix" else dense(block[:, slot : slot + 1])[:, 0]
-            pooled = replace(
+            joined = replace(
                 first,
                 numbers=numbers,
                 text=typed(own) if any(c.text is not None for c in own) else None,
@@ -92,7 +92,7 @@ def stacked(parts: list[Table], matched: Matches, notation: Notation) -> Stacked
                 zero_padded=any(c.zero_padded for c in own),
                 typed=None,
             )
-            columns.append(pooled)
+            columns.append(joined)
         elif first.origin != "matrix":
             columns.append(Column(name, first.origin, text=typed(found), named=first.named))
     kinds = {cytometry_kind(part) or part.kind for part in parts}

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsne_cli.arrays import Array, sample_rows
-from tsne_cli.data import vocabulary
 from tsne_cli.data.dataset import Features
 from tsne_cli.data.normalize.scaling import deviation, without_outliers, without_wide_gaps
 from tsne_cli.data.table import FEWEST_GENES
+from tsne_cli.data.vocabulary import COMPONENT
 from tsne_cli.matrices import dense
 from tsne_cli.settings import Normalization
 
@@ -18,6 +18,22 @@ COLUMNS_SAMPLED = 300
 MANY_COLUMNS = 50
 # Neither a logarithm nor an arcsinh of a real measurement goes past this.
 TRANSFORMED_REACH = 20
+# Counts of genes or words are zero at least this often. Dense measurements hardly ever are.
+SPARSE_ZEROS = 0.3
+# Pixels nearly all touch the floor, and some of them the ceiling, to within a fifth of the range.
+# Among fewer columns than a 4 × 4 image has, that could be chance.
+AT_FLOOR, AT_CEILING, RANGE_MARGIN, FEWEST_PIXELS = 0.8, 0.3, 0.2, 16
+# Many columns share a unit if their spreads lie within 4-fold, bar a tenth at each end, and none
+# is so far above the median that it would rule the distances alone.
+MANY_SPREAD_RATIO, TRIMMED_SHARE, DWARFING = 4, 0.1, 20
+# Among few columns a wider one could be noise, so it may lead only if another bears it out.
+FEW_SPREAD_RATIO, BORNE_OUT_RATIO, BEARING_CORRELATION = 1.5, 5, 0.8
+# How far some rows of principal components may be from centred, ordered and uncorrelated.
+OFF_CENTRE, OUT_OF_ORDER, STRAY_CORRELATION = 0.25, 1.2, 0.3
+# Body parts differ in size, vary alike in proportion, and follow each other closely. Their sizes
+# leave no gap. What is left without size must be more than noise, whose columns hardly correlate.
+PARTS_LOG_RANGE, PARTS_SPREAD_RATIO, PARTS_CORRELATION = 0.3, 1.5, 0.85
+SIZE_GAP, SHAPE_SPREAD, SHAPE_CORRELATION = 0.3, 0.01, 0.6
 
 
 @dataclass(frozen=True)
@@ -69,9 +85,9 @@ class ColumnSample:
     def share_one_range(self) -> bool:
         """Whether the columns start at one floor and many reach one ceiling, as pixels do."""
         floor, ceiling = self.lows.min(), self.highs.max()
-        margin = 0.2 * (ceiling - floor)
+        margin = RANGE_MARGIN * (ceiling - floor)
         reaching = (self.highs >= ceiling - margin).mean()
-        return bool((self.lows <= floor + margin).mean() >= 0.8 and reaching >= 0.3)
+        return bool((self.lows <= floor + margin).mean() >= AT_FLOOR and reaching >= AT_CEILING)
 
     def spread_ratio(self, trimmed: float = 0) -> float:
         low, high = np.quantile(self.spreads, [trimmed, 1 - trimmed])
@@ -114,7 +130,7 @@ def are_counts(features: Features, sampled: ColumnSample) -> bool:
         return False
     means = sampled.sample.mean(axis=0)
     is_bulk_expression = sampled.width >= 5 * FEWEST_GENES and means.mean() > 2 * np.median(means)
-    return sampled.zeros > 0.3 or bool(is_bulk_expression)
+    return sampled.zeros > SPARSE_ZEROS or bool(is_bulk_expression)
 
 
 def _is_raw_cytometry(sampled: ColumnSample, is_mass: bool) -> bool:
@@ -132,43 +148,47 @@ def _grow_together(sampled: ColumnSample) -> bool:
         return False
     logs = np.log(sampled.sample)
     sizes, spreads = logs.mean(axis=1), logs.std(axis=0)
-    are_parts = np.ptp(logs.mean(axis=0)) > 0.3 and spreads.max() < 1.5 * spreads.min()
-    if not are_parts or _correlations(logs).min() < 0.85:
+    are_parts = (
+        np.ptp(logs.mean(axis=0)) > PARTS_LOG_RANGE
+        and spreads.max() < PARTS_SPREAD_RATIO * spreads.min()
+    )
+    if not are_parts or _correlations(logs).min() < PARTS_CORRELATION:
         return False
-    is_smooth = np.diff(np.sort(sizes)[rows // 20 : -rows // 20]).max() < 0.3 * sizes.std()
-    # What is left without size must be more than noise, whose columns hardly correlate.
+    is_smooth = np.diff(np.sort(sizes)[rows // 20 : -rows // 20]).max() < SIZE_GAP * sizes.std()
     shapes = logs - sizes[:, None]
-    has_shapes = shapes.std() > 0.01 and np.abs(np.triu(_correlations(shapes), 1)).max() > 0.6
-    return bool(is_smooth and has_shapes)
+    tie = np.abs(np.triu(_correlations(shapes), 1)).max()
+    return bool(is_smooth and shapes.std() > SHAPE_SPREAD and tie > SHAPE_CORRELATION)
 
 
 def _shared_scale(features: Features, sampled: ColumnSample) -> str | None:
     """Why the columns look like one unit, if they do."""
-    if all(map(vocabulary.COMPONENT.fullmatch, features.names)) or _are_scores(sampled):
+    if all(map(COMPONENT.fullmatch, features.names)) or _are_scores(sampled):
         return "principal components share one scale"
-    if sampled.width >= 16 and sampled.share_one_range:
+    if sampled.width >= FEWEST_PIXELS and sampled.share_one_range:
         return "the columns share one range"
     is_compressed = sampled.sample.min() >= 0 and sampled.highs.max() <= TRANSFORMED_REACH
-    if sampled.width >= FEWEST_GENES and is_compressed and sampled.zeros > 0.3:
+    if sampled.width >= FEWEST_GENES and is_compressed and sampled.zeros > SPARSE_ZEROS:
         return "values that are already transformed"
     if sampled.width >= MANY_COLUMNS:
-        is_dwarfed = sampled.spreads.max() > 20 * np.median(sampled.spreads)
-        is_shared = sampled.spread_ratio(trimmed=0.1) <= 4 and not is_dwarfed
+        is_dwarfed = sampled.spreads.max() > DWARFING * np.median(sampled.spreads)
+        is_shared = sampled.spread_ratio(TRIMMED_SHARE) <= MANY_SPREAD_RATIO and not is_dwarfed
     else:
-        # A somewhat wider column may lead only if another bears it out: it could be noise.
         ties = np.sort(np.abs(_correlations(sampled.winsorized)[sampled.spreads.argmax()]))[:-1]
-        is_shared = sampled.spread_ratio() <= (5 if ties.max(initial=0) > 0.8 else 1.5)
+        is_borne_out = ties.max(initial=0) > BEARING_CORRELATION
+        is_shared = sampled.spread_ratio() <= (
+            BORNE_OUT_RATIO if is_borne_out else FEW_SPREAD_RATIO
+        )
     return "the columns share one scale" if is_shared else None
 
 
 def _are_scores(sampled: ColumnSample) -> bool:
     """Centred, uncorrelated and in order of spread, as principal components are."""
     spreads, scores = sampled.spreads[:20], sampled.winsorized[:, :20]
-    is_centred = (np.abs(scores.mean(axis=0)) < 0.25 * spreads).all()
-    is_ordered = (spreads[1:] < 1.2 * spreads[:-1]).all()
+    is_centred = (np.abs(scores.mean(axis=0)) < OFF_CENTRE * spreads).all()
+    is_ordered = (spreads[1:] < OUT_OF_ORDER * spreads[:-1]).all()
     if spreads.size < 3 or not (is_centred and is_ordered):
         return False
-    return bool(np.abs(np.triu(_correlations(scores), 1)).max() < 0.3)
+    return bool(np.abs(np.triu(_correlations(scores), 1)).max() < STRAY_CORRELATION)
 
 
 def _correlations(sample: Array) -> Array:

@@ -51,9 +51,7 @@ def fit_normalizer(features: Features, preparing: Preparing) -> Normalizer:
     matrix = features.matrix
     method, reason = _resolve(features, preparing)
     if method != "none":
-        require_memory(
-            3 * values_of(matrix).nbytes, "Normalising", f"Take fewer rows with {option('sample')}."
-        )
+        require_memory(3 * values_of(matrix).nbytes, "Normalising")
     normalizer = _fit(features, method, preparing.cofactor)
     notes = []
     if counts := normalizer.counts:

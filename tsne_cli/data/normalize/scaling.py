@@ -7,7 +7,7 @@ import numpy as np
 
 from tsne_cli.arrays import Array
 from tsne_cli.matrices import AnyMatrix, dense, with_values
-from tsne_cli.mentions import option
+from tsne_cli.memory import SAMPLE_HINT
 
 # A column's usual range is its central 90%.
 TAIL = 0.05
@@ -38,9 +38,7 @@ class Scaling:
     def apply(self, matrix: AnyMatrix) -> AnyMatrix:
         if not isinstance(matrix, np.ndarray) and not self.offset.any():
             return with_values(matrix, matrix.data / self.scale[matrix.indices])
-        matrix = dense(
-            matrix, "Shifting sparse columns", f"Use fewer rows, with {option('sample')}."
-        )
+        matrix = dense(matrix, "Shifting sparse columns", SAMPLE_HINT)
         scaled = np.empty(matrix.shape, np.float32 if self.largest < FLOAT32_REACH else np.float64)
         step = max(1, CELLS_PER_BAND // matrix.shape[1])
         with np.errstate(over="ignore"):

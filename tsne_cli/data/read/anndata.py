@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from tsne_cli.data import vocabulary
 from tsne_cli.data.read.source import choose_key, other_keys
 from tsne_cli.data.table import FEWEST_GENES, Column, Kind, Table, matrix_table
+from tsne_cli.data.vocabulary import COORDINATE, MAP_KEY
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import AnyMatrix
 from tsne_cli.settings import Data, Reading
@@ -24,14 +24,14 @@ def anndata_table(
     """`matrices` reads each by its path, and `genes` the names in `var` or `raw/var`."""
     if not matrices:
         raise TsneError(f"{name} holds no matrix")
-    maps = [path for path in matrices if vocabulary.COORDINATE.search(path)]
+    maps = [path for path in matrices if COORDINATE.search(path)]
     # Each file's stored components lie along axes of its own.
     takes_components = STORED_COMPONENTS in matrices and reading.purpose != "shared features"
     default = STORED_COMPONENTS if takes_components else next(iter(matrices))
     if reading.purpose == "map" and reading.key is None:
         if not maps:
             raise TsneError(f"{name} holds no map in obsm", "Make one with tsne embed.")
-        default = max(maps, key=lambda path: path == f"obsm/{vocabulary.MAP_KEY}")
+        default = max(maps, key=lambda path: path == f"obsm/{MAP_KEY}")
     chosen = choose_key(name, reading.key, list(matrices), default)
     rows, width = (matrix := matrices[chosen]()).shape
     if any(len(column.cells) != rows for column in obs):

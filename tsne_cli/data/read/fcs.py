@@ -10,9 +10,9 @@ import flowio
 import numpy as np
 
 from tsne_cli.arrays import Array
-from tsne_cli.data import vocabulary
 from tsne_cli.data.read.source import Source
-from tsne_cli.data.table import Column, Original, Table, check_shape, unique_names
+from tsne_cli.data.table import Column, Kind, Original, Table, check_shape, unique_names
+from tsne_cli.data.vocabulary import are_mass_channels
 from tsne_cli.errors import TsneError
 from tsne_cli.mentions import option
 from tsne_cli.settings import Reading
@@ -26,9 +26,7 @@ def read_fcs(source: Source, reading: Reading) -> Table:
     flow = open_fcs(source.open)
     events = linear_events(flow)
     detectors: list[str] = flow.pnn_labels
-    is_mass = MASS_CYTOMETERS.search(flow.text.get("cyt", "")) or vocabulary.are_mass_channels(
-        detectors
-    )
+    is_mass = MASS_CYTOMETERS.search(flow.text.get("cyt", "")) or are_mass_channels(detectors)
     spillover = next(filter(None, map(flow.text.get, SPILLOVER_KEYWORDS)), "")
     is_compensated = reading.compensate and _compensate(source.name, events, detectors, spillover)
     columns = [
@@ -37,14 +35,8 @@ def read_fcs(source: Source, reading: Reading) -> Table:
             zip(unique_names(detectors), flow.pns_labels, strict=True)
         )
     ]
-    table = Table(
-        source.name,
-        f"FCS {flow.version}",
-        len(events),
-        columns,
-        events,
-        "mass" if is_mass else "flow",
-    )
+    kind: Kind = "mass" if is_mass else "flow"
+    table = Table(source.name, f"FCS {flow.version}", len(events), columns, events, kind)
     if int(flow.text.get("nextdata", 0)):
         table.notes.append("read the first of the file's data sets")
     details, original = ("compensated",) * is_compensated, Original("fcs", source.open)

@@ -87,10 +87,9 @@ def _column(name: str, frame: Any, key: str) -> Column:
     node = frame[key]
     if isinstance(node, h5py.Dataset) and "categories" not in node.attrs:
         values = _array(name, node)
-        column = array_column(
-            key, values.astype(str) if values.dtype == bool else values, "metadata"
-        )
-        return replace(column, typed=values) if values.dtype == bool else column
+        if values.dtype == bool:
+            return replace(array_column(key, values.astype(str), "metadata"), typed=values)
+        return array_column(key, values, "metadata")
     if isinstance(node, h5py.Group) and "mask" in node:
         text = np.where(_array(name, node["mask"]), "", _column(name, node, "values").as_text())
         return Column(key, "metadata", text=text)

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.lib import format as npy
 
 from tsne_cli.arrays import Array
-from tsne_cli.data import vocabulary
 from tsne_cli.data.read.source import (
     MODEL_MARK,
     ZIP_MAGIC,
@@ -22,6 +21,7 @@ from tsne_cli.data.read.source import (
     other_keys,
 )
 from tsne_cli.data.table import Column, Kind, Origin, Table, as_floats, check_shape, matrix_table
+from tsne_cli.data.vocabulary import label_hint
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import AnyMatrix
 from tsne_cli.settings import Reading
@@ -141,9 +141,8 @@ def array_column(name: str, values: Array, origin: Origin = "table") -> Column:
         return Column(name, origin, numbers=values.astype(native, copy=False), typed=typed)
     if values.dtype.kind == "S":
         values = np.char.decode(values, "utf-8")
-    return Column(
-        name, origin, text=(values if values.dtype.hasobject else values.astype(str)).astype(object)
-    )
+    text = values if values.dtype.hasobject else values.astype(str).astype(object)
+    return Column(name, origin, text=text)
 
 
 def as_csr(name: str, matrix: Any) -> AnyMatrix:
@@ -178,7 +177,7 @@ def _likeliest(headers: dict[str, ArrayHeader]) -> str:
         return (
             header.is_matrix,
             key.lower() in MATRIX_NAMES,
-            not vocabulary.label_hint(key),
+            not label_hint(key),
             math.prod(header.shape),
         )
 

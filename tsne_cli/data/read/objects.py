@@ -89,9 +89,8 @@ def _read_anndata(name: str, cells: Any, reading: Reading) -> Table:
         for path, part in stored.items()
         if len(getattr(part, "shape", ())) == 2 and not hasattr(part, "iloc")
     }
-    first, *rest = _read_frame(
-        name, cells.obs.rename_axis(cells.obs.index.name or "obs_names")
-    ).columns
+    named = cells.obs.rename_axis(cells.obs.index.name or "obs_names")
+    first, *rest = _read_frame(name, named).columns
     obs = [replace(first, origin="names"), *(replace(c, origin="metadata") for c in rest)]
 
     def genes(part: str) -> Sequence[str]:

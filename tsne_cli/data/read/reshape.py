@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.arrays import Array, sample_rows
-from tsne_cli.data import vocabulary
 from tsne_cli.data.read.source import choose_key, other_keys
 from tsne_cli.data.table import Column, Table, matrix_table, text_array
+from tsne_cli.data.vocabulary import BARCODE, is_id_name
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import AnyMatrix, dense
 from tsne_cli.mentions import option
@@ -64,17 +64,17 @@ def orient(table: Table, transpose: bool | None) -> Table:
     """Swap rows and columns when asked to, or when the header holds cell barcodes."""
     measured = [c for c in table.columns if c.is_numeric and c.origin in ("table", "matrix")]
     sample = [column.name for column in measured[-20:]]
-    barcodes = 2 * sum(bool(vocabulary.BARCODE.search(name)) for name in sample) > len(sample)
+    barcodes = 2 * sum(bool(BARCODE.search(name)) for name in sample) > len(sample)
     if transpose and not barcodes and table.turn and table.rows <= MOST_NAMED_VARIABLES:
         return table.turn()
     if not (barcodes if transpose is None else transpose) or not measured:
         return table
     first = table.columns[0]
     is_index = first.origin == "table" and len(measured) > 1 and measured[-1].named
-    if is_index and first is measured[0] and (not first.named or vocabulary.is_id_name(first.name)):
+    if is_index and first is measured[0] and (not first.named or is_id_name(first.name)):
         measured = measured[1:]
     if barcodes:
-        measured = [column for column in measured if vocabulary.BARCODE.search(column.name)]
+        measured = [column for column in measured if BARCODE.search(column.name)]
     table.check_readable(measured)
     taken = set(measured)
     row_names = table.detach([column for column in table.columns if column not in taken][:1])

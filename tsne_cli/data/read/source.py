@@ -27,7 +27,7 @@ DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 ZIP_MAGIC = b"PK\x03\x04"
 WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 MODEL_MARK = "tsne_model_version"
-MOST_LAYERS = 3
+MOST_NESTED = 3
 CHUNK = 2**24
 
 # Sparse count tables shrink about 100-fold; only a file of one repeated value goes far past that.
@@ -80,7 +80,7 @@ def open_source(typed: str, key: str | None = None) -> Source:
         raise TsneError(f"{name} does not exist", "Check the path.") from None
     except OSError as error:
         raise TsneError(f"Cannot read {name}: {error.strerror}") from error
-    for _ in range(MOST_LAYERS):
+    for _ in range(MOST_NESTED):
         with naming_damage(name, "archive"):
             source = _unpack(source, key)
     if not source.size:

@@ -8,8 +8,8 @@ from typing import Any, BinaryIO
 import h5py
 
 from tsne_cli.arrays import Array
-from tsne_cli.data import vocabulary
 from tsne_cli.data.table import Original
+from tsne_cli.data.vocabulary import MAP_KEY
 
 
 def write_h5ad(
@@ -21,7 +21,7 @@ def write_h5ad(
         with h5py.File(copy, "r+") as file:
             obsm = file.require_group("obsm")
             obsm.attrs.update({"encoding-type": "dict", "encoding-version": "0.1.0"})
-            _put(obsm, vocabulary.MAP_KEY, coordinates)
+            _put(obsm, MAP_KEY, coordinates)
             for key, values in findings.items():
                 order = list(file["obs"].attrs["column-order"])
                 _put(file["obs"], key, values)

@@ -9,7 +9,7 @@ from tsne_cli.arrays import Array
 # About what float32 resolves of an entropy. It gives the perplexity to four digits.
 ENTROPY_TOLERANCE = 5e-5
 # In units of a row's typical gap, β is near 2. Bisection alone closes this bracket in these steps.
-FIRST_LOG_BETA, LOG_BETA_BRACKET, MOST_STEPS = 0.7, 30, 64
+FIRST_LOG_BETA, LOG_BETA_BRACKET, MOST_NEWTON_STEPS = 0.7, 30, 64
 # Where the entropy is nearly flat, Newton's step in log β would overshoot.
 LONGEST_STEP = 3.0
 # exp() of less than this is subnormal in float32, which processors handle a hundred times slower.
@@ -55,7 +55,7 @@ def _solve(gaps: Array, wanted_entropy: float) -> tuple[Array, Array]:
     first = [[FIRST_LOG_BETA], [-LOG_BETA_BRACKET], [LOG_BETA_BRACKET]]
     guess, low, high = np.array(first, gaps.dtype).repeat(len(gaps), axis=1)
     affinities, log_precisions, rows = np.empty_like(gaps), guess.copy(), np.arange(len(gaps))
-    for steps_left in reversed(range(MOST_STEPS)):
+    for steps_left in reversed(range(MOST_NEWTON_STEPS)):
         logits = gaps * -np.exp(guess)[:, None]
         p = softmax(np.maximum(logits, LOWEST_LOGIT, out=logits))
         entropy, variance = _entropy_and_variance(p, logits)

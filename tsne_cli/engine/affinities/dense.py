@@ -7,7 +7,7 @@ import numpy as np
 from tsne_cli.arrays import Array, offsets_of, quantile, slices
 from tsne_cli.engine.affinities.calibration import calibrate, mixture, softmax
 from tsne_cli.engine.affinities.islands import find_islands
-from tsne_cli.engine.affinities.joint import Affinities
+from tsne_cli.engine.affinities.symmetric import Affinities
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.plan import Plan
 from tsne_cli.mentions import option

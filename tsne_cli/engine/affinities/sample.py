@@ -9,7 +9,7 @@ from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.plan import Plan
 
 # Enough for KL to within 1%. Long rows vary less, so fewer of them do.
-MOST_ROWS, FEWEST_ROWS, ENTRIES = 15_000, 4_000, 1_500_000
+MOST_SAMPLED, FEWEST_SAMPLED, ENTRIES = 15_000, 4_000, 1_500_000
 # Rows differ far less in their entropy than in how the map stretches them.
 ENTROPY_ROWS = 3_000
 
@@ -20,7 +20,7 @@ class AffinitySample:
     def __init__(self, plan: Plan, order: Indices) -> None:
         self.order, self._dof = order, plan.dof
         self._known_entropy: float | None = None
-        count = min(max(ENTRIES // plan.neighbors, FEWEST_ROWS), MOST_ROWS)
+        count = min(max(ENTRIES // plan.neighbors, FEWEST_SAMPLED), MOST_SAMPLED)
         self.rows = sample_rows(plan.rows, count)
         shape = len(self.rows), plan.neighbors
         self.found = Neighbors.empty(*shape)
@@ -42,7 +42,7 @@ class AffinitySample:
         self.found.distances[kept] = found.distances[own]
         self._conditional[kept] = conditional[own]
 
-    def kl(self, points: Array, z: float, pool: Pool, most_rows: int = MOST_ROWS) -> float:
+    def kl(self, points: Array, z: float, pool: Pool, most_rows: int = MOST_SAMPLED) -> float:
         """Σ p log(p / q). Each term is symmetric in i and j, so p(j|i) / n can weigh it."""
         chosen = sample_rows(len(self.rows), most_rows)
         axes = np.ascontiguousarray(points.T)

@@ -8,8 +8,8 @@ import numpy as np
 from tsne_cli.arrays import Array, Floats, IndexMatrix, Indices, Matrix, Offsets, offsets_of
 from tsne_cli.engine.affinities.calibration import calibrate, mixture
 from tsne_cli.engine.affinities.islands import find_islands
-from tsne_cli.engine.affinities.joint import Affinities
 from tsne_cli.engine.affinities.sample import AffinitySample
+from tsne_cli.engine.affinities.symmetric import Affinities
 from tsne_cli.engine.affinities.tiles import Tiles, tile
 from tsne_cli.engine.native import Kernel
 from tsne_cli.engine.native.threads import Pool
@@ -27,7 +27,7 @@ FULLY_THINNED_ROWS = 8_000
 POOR_RECALL = 0.9
 CALIBRATED_VALUES = 100_000
 SMALLEST_PART = 2_000
-MOST_PARTS = 256
+MOST_CSR_BLOCKS = 256
 # Chances are summed in fixed point, where no rounding can keep an entry twice.
 CERTAIN = 2**16
 
@@ -80,7 +80,7 @@ def calibrate_neighbors(
         lengths, columns, weights = map(np.hstack, zip(*pool.map(thinned, batches), strict=True))
         return CsrBlock(blocks[0].start, offsets_of(lengths), columns, weights)
 
-    parts = pool.map(part, _grouped(search.blocks, max(SMALLEST_PART, rows / MOST_PARTS)))
+    parts = pool.map(part, _grouped(search.blocks, max(SMALLEST_PART, rows / MOST_CSR_BLOCKS)))
     return Conditional(parts, sample, search.recall)
 
 

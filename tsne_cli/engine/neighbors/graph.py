@@ -10,8 +10,8 @@ from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.search import EXACT_BLOCK_ROWS, Search
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.neighbors.top_k import smallest
+from tsne_cli.engine.plan import NEIGHBORS_HINT
 from tsne_cli.memory import require_memory
-from tsne_cli.mentions import option
 
 
 @dataclass
@@ -48,11 +48,7 @@ class RecordedSearch:
 
     def __init__(self, search: Search, k: int) -> None:
         purpose = f"Keeping {k:,} neighbours of each row"
-        require_memory(
-            16 * len(search.order) * k,
-            purpose,
-            f"Use a lower {option('perplexity')}, or {option('sample')}.",
-        )
+        require_memory(16 * len(search.order) * k, purpose, NEIGHBORS_HINT)
         self.order, self.blocks, self.recall = search.order, search.blocks, search.recall
         self.graph = NeighborGraph(self.order, Neighbors.empty(len(self.order), k), self.recall)
         self._search, self._k = search, k

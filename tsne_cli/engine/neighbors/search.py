@@ -17,7 +17,7 @@ WANTED_RECALL, ENOUGH_RECALL, CHEAP_PAIRS = 0.99, 0.96, 10**9
 # Their 6,000 neighbours give the recall to a fraction of a percent.
 PROBED_ROWS = 200
 # The few links between clusters weigh little in the recall, yet they place the clusters.
-FEWEST_CANDIDATES = 4_000
+FEWEST_CANDIDATES, CANDIDATES_PER_NEIGHBOR = 4_000, 8
 # Past this the search would be nearly quadratic. That many cells hold a little more than that.
 MOST_CANDIDATES, NEARBY_CELLS = 50_000, 600
 # Voting costs a product, so only the nearest eighth of all cells is ranked by it, within these.
@@ -67,7 +67,7 @@ class CellSearch:
             lambda b: np.copyto(self._matrix[b], matrix[self.order[b]]), slices(len(matrix), 4096)
         )
         self._budget, self.recall = len(matrix), 1.0
-        fewest = max(FEWEST_CANDIDATES, 8 * k)
+        fewest = max(FEWEST_CANDIDATES, CANDIDATES_PER_NEIGHBOR * k)
         if fewest < LARGEST_SHARE * len(matrix):
             self._find_nearby_cells(pool)
             self._fit_budget(fewest, pool)

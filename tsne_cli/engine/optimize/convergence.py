@@ -32,12 +32,9 @@ def check_settled(points: Array, moves: Array, plan: Plan) -> list[str]:
 
 
 def diverged(plan: Plan) -> TsneError:
-    is_loose = plan.exaggeration < 1
-    other = (
-        f"an {option('exaggeration')} of 1"
-        if is_loose
-        else f"a lower {option('early_exaggeration')}"
-    )
+    other = f"a lower {option('early_exaggeration')}"
+    if plan.exaggeration < 1:
+        other = f"an {option('exaggeration')} of 1"
     return TsneError(
         "The optimisation diverged: the points fly about instead of settling",
         f"Use a {option('learning_rate')} below {plan.learning_rate:g}, or {other}.",

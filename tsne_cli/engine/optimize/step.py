@@ -5,8 +5,8 @@ from typing import Protocol
 import numpy as np
 
 from tsne_cli.arrays import Array, Matrix, sample_rows, slices
-from tsne_cli.engine.affinities.joint import Affinities
 from tsne_cli.engine.affinities.sample import AffinitySample
+from tsne_cli.engine.affinities.symmetric import Affinities
 from tsne_cli.engine.forces.anchors import Anchors
 from tsne_cli.engine.forces.exact import ExactForces
 from tsne_cli.engine.forces.fast import FastForces
@@ -18,6 +18,8 @@ from tsne_cli.engine.plan import Plan
 
 # A tenth of the start's spread. On a thinner map, float32 would lose the layout.
 THINNEST = 1e-3
+# In one step, so that rounding along a flat axis is not blown up to the whole map's size.
+MOST_STRETCH = 100
 # On fewer, NumPy's calls are so short that the threads only queue for the interpreter.
 MOVED_ROWS = 100_000
 
@@ -89,5 +91,6 @@ class CpuStepper:
         sample -= centre
         variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
         if variances[0] < THINNEST**2:
-            stretch = np.clip(2 * THINNEST / np.sqrt(np.maximum(variances, 1e-30)), 1, 100)
+            spreads = np.sqrt(np.maximum(variances, 1e-30))
+            stretch = np.clip(2 * THINNEST / spreads, 1, MOST_STRETCH)
             self._points[:] = (self._points - centre) @ (axes * stretch @ axes.T)

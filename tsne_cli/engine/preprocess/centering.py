@@ -37,9 +37,7 @@ def center_and_scale(data: Any, pool: Pool, centre: bool = True) -> Centered:
     if not isinstance(data, np.ndarray):
         return _scale_sparse(data, pool)
     rows, width = data.shape
-    require_memory(
-        data.nbytes + 4 * data.size, "This table", f"Use fewer rows, with {option('sample')}."
-    )
+    require_memory(data.nbytes + 4 * data.size, "This table")
     sample = data[sample_rows(rows, MEDIAN_ROWS)].astype(np.float64)
     origin = quantile(sample) if centre else np.zeros(width)
     sizes = abs(sample - origin).max(axis=1)

@@ -12,13 +12,15 @@ from tsne_cli.matrices import AnyMatrix, dense, squared_lengths, unit_rows
 from tsne_cli.mentions import option
 from tsne_cli.settings import ANGULAR_METRICS, Metric
 
+SPARSE_HINT = f"Use {option('metric', 'cosine')}."
+
 
 def as_metric_sees(rows: AnyMatrix, metric: Metric, pool: Pool) -> AnyMatrix:
     """A row with no direction gets an added axis: 1 away from all others, and 0 from its like."""
     if metric not in ANGULAR_METRICS:
         return rows
     if metric == "correlation":
-        rows = dense(rows, "Correlation of sparse rows", f"Use {option('metric', 'cosine')}.")
+        rows = dense(rows, "Correlation of sparse rows", SPARSE_HINT)
     if not isinstance(rows, np.ndarray):
         from scipy import sparse
 

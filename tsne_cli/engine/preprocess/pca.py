@@ -15,6 +15,8 @@ from tsne_cli.mentions import option
 POWER_STEPS = 5
 # Half as many axes again are searched as are wanted, and at least this many more.
 SPARE_AXES = 10
+# Up to this many columns for each searched axis, the whole covariance costs less than iterating.
+DIRECT_COLUMNS_PER_AXIS = 8
 BLOCK_ROWS = 2048
 
 
@@ -55,7 +57,7 @@ def fit_components(matrix: Any, count: int, most_rows: int, pool: Pool) -> Compo
         needed, f"PCA of {width:,} columns", f"Ask for fewer components, with {option('pca')}."
     )
 
-    if width <= min(8 * searched, 2 * rows):
+    if width <= min(DIRECT_COLUMNS_PER_AXIS * searched, 2 * rows):
         covariance = sum(pool.map(_gram, blocks)) / rows
         variances, axes = np.linalg.eigh(covariance - np.outer(mean, mean))
     else:

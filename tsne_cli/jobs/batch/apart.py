@@ -22,7 +22,7 @@ from tsne_cli.jobs.outputs.destinations import (
     optional_output,
     output_folder,
 )
-from tsne_cli.jobs.outputs.job_table import JobTable
+from tsne_cli.jobs.outputs.job_summary import JobSummary
 from tsne_cli.mentions import option
 from tsne_cli.progress import Overview
 from tsne_cli.settings import Settings
@@ -47,7 +47,7 @@ def check_apart(settings: Settings) -> None:
             raise UsageError(f"{option(name)} {typed} is a stream, and a batch writes many files")
 
 
-def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overview) -> JobTable:
+def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overview) -> JobSummary:
     writing, dry_run = settings.writing, settings.running.dry_run
     home = output_folder(writing.output, inputs.home)
     if read_sample_sheet(
@@ -65,12 +65,8 @@ def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overv
     sheet_name = writing.plot or str(home / "batch.tsne.sheet.png")
     sheet = None if writing.no_plot else Plot.at(Output(sheet_name, "plot"))
     entries = [_entry(file, settings, sheet, cache) for file in inputs.files]
-    job_table = JobTable(
-        settings.running.spelling,
-        [file.name for file in inputs.files],
-        [],
-        list(inputs.skipped.values()),
-    )
+    names, notes = [file.name for file in inputs.files], list(inputs.skipped.values())
+    summary = JobSummary(settings.running.spelling, names, [], notes)
 
     if not dry_run:
         sources = [path for e in entries for path in input_files(str(e.input.path), settings)]
@@ -80,16 +76,16 @@ def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overv
             executor.require([cache.folder, *sources])
             _embed(entries, settings, cache, executor, overview)
             if sheet:
-                draw_batch(entries, Path(sheet_name), job_table, cache, executor, overview)
+                draw_batch(entries, Path(sheet_name), summary, cache, executor, overview)
         overview.clear()
-    job_table.lines = [entry.line() for entry in entries]
+    summary.lines = [entry.line() for entry in entries]
     for entry in entries:
         warnings = entry.warnings + (entry.noted["warnings"] if entry.noted else [])
-        job_table.warnings += [f"{entry.input.name}: {warning}" for warning in warnings]
+        summary.warnings += [f"{entry.input.name}: {warning}" for warning in warnings]
     if not dry_run:
-        job_table.write_table(table)
-    job_table.write_report(report, {"files": [entry.line() | entry.report for entry in entries]})
-    return job_table
+        summary.write_table(table)
+    summary.write_report(report, {"files": [entry.line() | entry.report for entry in entries]})
+    return summary
 
 
 def _entry(file: Input, settings: Settings, sheet: Plot | None, cache: BatchCache) -> Entry:

@@ -8,7 +8,6 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from tsne_cli.data import vocabulary
 from tsne_cli.data.combine.sidecar import read_side
 from tsne_cli.data.read.filenames import (
     COMPRESSION_SUFFIXES,
@@ -19,6 +18,7 @@ from tsne_cli.data.read.filenames import (
 )
 from tsne_cli.data.read.mtx import PARTS, companion_files
 from tsne_cli.data.read.source import MODEL_MARK, Source, open_source
+from tsne_cli.data.vocabulary import words_in
 from tsne_cli.errors import TsneError
 from tsne_cli.settings import Reading
 
@@ -73,7 +73,7 @@ def data_in(folder: Path) -> list[Path]:
 
 def auxiliary_files(files: Sequence[Path]) -> dict[Path, str]:
     """Those of a folder's data files that only serve another, each with what it is."""
-    words = {path: [w for w in vocabulary.words(output_stem(str(path))) if w] for path in files}
+    words = {path: [w for w in words_in(output_stem(str(path))) if w] for path in files}
     labelling = [p for p, own in words.items() if own and SIDECAR_WORDS & {own[0], own[-1]}]
     owners = {
         tuple(word for word in own if word not in MATRIX_WORDS): path

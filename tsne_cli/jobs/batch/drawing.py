@@ -14,7 +14,7 @@ from tsne_cli.jobs.batch.cache import BatchCache, stamp_of
 from tsne_cli.jobs.batch.colors import assign_colors
 from tsne_cli.jobs.batch.entry import Entry
 from tsne_cli.jobs.executors import Executor, Job
-from tsne_cli.jobs.outputs.job_table import JobTable
+from tsne_cli.jobs.outputs.job_summary import JobSummary
 from tsne_cli.progress import Overview
 from tsne_cli.text import counted, printable
 
@@ -35,7 +35,7 @@ class WantedPicture(NamedTuple):
 def draw_batch(
     entries: list[Entry],
     first_sheet: Path,
-    job_table: JobTable,
+    summary: JobSummary,
     cache: BatchCache,
     executor: Executor,
     overview: Overview,
@@ -58,20 +58,20 @@ def draw_batch(
             job = Job(wanted.name, work, len(wanted.shown), BYTES_PER_POINT * rows)
             jobs[job] = wanted, stamp, output
         else:
-            (wanted.owner or job_table).warnings += warnings
+            (wanted.owner or summary).warnings += warnings
 
     overview.begin("Drawing", len(jobs))
     for job, outcome in executor.run(list(jobs), overview):
         (name, path, _, _, owner), stamp, output = jobs[job]
         if isinstance(outcome, TsneError):
-            (owner or job_table).error = outcome
+            (owner or summary).error = outcome
             if owner:
                 owner.status = "failed"
             continue
         cache.note(f"draw {name}", stamp, [path], outcome)
-        (owner or job_table).warnings += outcome
+        (owner or summary).warnings += outcome
         if owner is None:
-            job_table.outputs[name] = output
+            summary.outputs[name] = output
         elif owner.status == "unchanged":
             owner.status = "redrawn"
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.batch.inputs import Input
-from tsne_cli.jobs.outputs.job_table import SCORES
+from tsne_cli.jobs.outputs.job_summary import SCORES
 
 Status = Literal["to do", "done", "unchanged", "redrawn", "failed"]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tsne_cli.data.read.filenames import COMPRESSION_SUFFIXES
 from tsne_cli.data.write.output import status_of
-from tsne_cli.jobs.executors.job import Job, Value
+from tsne_cli.jobs.executors.base import Job, Value
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Settings
 

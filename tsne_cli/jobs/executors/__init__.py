@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 
 from tsne_cli.errors import missing_extra
+from tsne_cli.jobs.executors.base import Executor, Job
 from tsne_cli.jobs.executors.inline import InlineExecutor
-from tsne_cli.jobs.executors.job import Executor, Job
 from tsne_cli.mentions import option
 from tsne_cli.settings import Running
 

@@ -14,7 +14,7 @@ from typing import Any
 import distributed
 
 from tsne_cli.errors import TsneError
-from tsne_cli.jobs.executors.job import Job, Value, announce
+from tsne_cli.jobs.executors.base import Job, Value, announce
 from tsne_cli.mentions import option
 from tsne_cli.progress import Overview, Progress
 from tsne_cli.settings import Running

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tsne_cli.engine.native.threads import usable_cores
 from tsne_cli.errors import TsneError
-from tsne_cli.jobs.executors.job import Job, Value, announce
+from tsne_cli.jobs.executors.base import Job, Value, announce
 from tsne_cli.progress import Overview, Relay
 from tsne_cli.settings import Running
 

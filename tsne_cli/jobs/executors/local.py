@@ -18,7 +18,7 @@ from typing import Any
 
 from tsne_cli.engine.native.threads import usable_cores
 from tsne_cli.errors import TsneError
-from tsne_cli.jobs.executors.job import Job, Value, announce
+from tsne_cli.jobs.executors.base import Job, Value, announce
 from tsne_cli.memory import memory_limit
 from tsne_cli.mentions import option
 from tsne_cli.progress import Overview

@@ -8,12 +8,12 @@ from tsne_cli.arrays import Matrix, sample_rows
 from tsne_cli.engine.plan import Plan
 
 FRAMES = 50
-MOST_ROWS = 100_000
+MOST_ANIMATED = 100_000
 
 
 class Snapshots:
     def __init__(self, plan: Plan) -> None:
-        self.rows = sample_rows(plan.rows, MOST_ROWS)
+        self.rows = sample_rows(plan.rows, MOST_ANIMATED)
         self.frames: list[tuple[str, Matrix]] = []
         self._total = plan.iterations
         self._wanted = set(np.linspace(1, plan.iterations, FRAMES).round().tolist())

@@ -21,7 +21,7 @@ from tsne_cli.jobs.outputs.destinations import (
     optional_output,
     output_folder,
 )
-from tsne_cli.jobs.outputs.job_table import SCORES, JobTable
+from tsne_cli.jobs.outputs.job_summary import SCORES, JobSummary
 from tsne_cli.jobs.sweep.comparing import agreements_of, contact_sheet
 from tsne_cli.jobs.sweep.mapping import make_maps
 from tsne_cli.jobs.sweep.runs import Run, plan_runs
@@ -34,7 +34,7 @@ MOST_MAPS = 100
 
 class Swept(NamedTuple):
     report: Report
-    job_table: JobTable
+    summary: JobSummary
     agreements: list[dict[str, Any]]
 
 
@@ -70,27 +70,24 @@ def sweep(
             make_maps(runs, prepared, outputs, executor, progress, overview)
         agreements = agreements_of(runs, pool)
 
-    job_table = JobTable(
-        settings.running.spelling,
-        [run.name for run in runs],
-        [_line(run, outputs[run.name]) for run in runs],
-    )
-    job_table.warnings = [
+    lines = [_line(run, outputs[run.name]) for run in runs]
+    summary = JobSummary(settings.running.spelling, list(outputs), lines)
+    summary.warnings = [
         f"{r.name}: {each}" for r in runs if r.outcome for each in r.outcome.warnings
     ]
     try:
         if not settings.running.dry_run:
-            job_table.write_table(table)
+            summary.write_table(table)
         if sheet and any(run.outcome for run in runs):
             with pictures.failing_with(f"The maps are saved in {folder}."), progress.stage("plot"):
                 contact = contact_sheet(runs, report.metadata, sweeping)
-                job_table.warnings += pictures.draw(contact, sheet, progress)
-            job_table.outputs["sheet"] = sheet.output
+                summary.warnings += pictures.draw(contact, sheet, progress)
+            summary.outputs["sheet"] = sheet.output
     finally:
         progress.clear()
-        content = report.as_dict() | {"maps": job_table.lines, "agreement": agreements}
-        job_table.write_report(report_output, content)
-    return Swept(report, job_table, agreements)
+        content = report.as_dict() | {"maps": summary.lines, "agreement": agreements}
+        summary.write_report(report_output, content)
+    return Swept(report, summary, agreements)
 
 
 def _place(source: str, settings: Settings, sweeping: Sweeping) -> tuple[Path, str]:

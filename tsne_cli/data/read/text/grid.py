@@ -8,11 +8,11 @@ from itertools import islice
 import numpy as np
 
 from tsne_cli.arrays import Array
-from tsne_cli.data import vocabulary
 from tsne_cli.data.notation import Notation, guess_decimal
 from tsne_cli.data.read.text.dialect import Row
 from tsne_cli.data.read.text.layout import Layout, find_layout, is_marked, is_prose
 from tsne_cli.data.table import Column, Table, check_shape, text_array, unique_names
+from tsne_cli.data.vocabulary import UNNAMED
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.mentions import option
 from tsne_cli.settings import Reading
@@ -196,7 +196,7 @@ def _has_content(row: Row) -> bool:
 
 
 def _name(cell: str) -> str:
-    return "" if vocabulary.UNNAMED.fullmatch(cell) else " ".join(cell.split())
+    return "" if UNNAMED.fullmatch(cell) else " ".join(cell.split())
 
 
 def _ends_with_totals(body: Body) -> bool:

@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from tsne_cli.data import vocabulary
 from tsne_cli.data.notation import Notation
+from tsne_cli.data.vocabulary import is_heading
 
 STARTS_WITH_DIGIT = re.compile(r"(array|tensor)?\W*\d")
 
@@ -18,7 +18,7 @@ def is_disguised_header(rows: list[list[str]], numeric: list[int], notation: Not
         return True
     worded = [index for index, cell in enumerate(first) if not notation.is_number(cell)]
     unrepeated = [index for index in worded if all(row[index] != first[index] for row in later)]
-    if any(vocabulary.is_heading(first[index]) for index in unrepeated):
+    if any(is_heading(first[index]) for index in unrepeated):
         return True
     if len(first) > 1 and not first[0].strip() and _are_row_names([row[0] for row in later]):
         return True

@@ -14,7 +14,7 @@ SCORES = ("kl", "neighbors_kept", "distance_correlation")
 
 
 @dataclass
-class JobTable:
+class JobSummary:
     spelling: Spelling
     names: list[str]
     lines: list[dict[str, Any]]

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from tsne_cli.cli.messages import print_error
 from tsne_cli.cli.summary import output_lines, print_input, print_sections, print_table
-from tsne_cli.jobs.outputs.job_table import JobTable
+from tsne_cli.jobs.outputs.job_summary import JobSummary
 
 if TYPE_CHECKING:
     from tsne_cli.jobs.sweep.job import Swept
@@ -21,16 +21,16 @@ SCORE_HEADINGS = {
 }
 
 
-def print_batch(console: Console, job_table: JobTable, dry_run: bool) -> None:
+def print_batch(console: Console, summary: JobSummary, dry_run: bool) -> None:
     rest = {"embedding": "embedding"} if dry_run else {"rows": "rows"} | SCORE_HEADINGS
-    _print_lines(console, job_table, {"file": "file", "status": "status"} | rest)
-    counts = Counter(line["status"] for line in job_table.lines)
+    _print_lines(console, summary, {"file": "file", "status": "status"} | rest)
+    counts = Counter(line["status"] for line in summary.lines)
     sections = {
         "Files": [", ".join(f"{count:,} {status}" for status, count in counts.items())],
-        "Notes": job_table.notes,
+        "Notes": summary.notes,
         "Wrote": ["no map, as this is a dry run"]
         if dry_run
-        else list(output_lines(job_table.outputs)),
+        else list(output_lines(summary.outputs)),
     }
     print_sections(console, sections)
 
@@ -40,10 +40,10 @@ def print_sweep(console: Console, swept: "Swept") -> None:
     dry_run = swept.report.settings.running.dry_run
     setting = {"perplexity": "perplexity", "learning_rate": "rate", "seed": "seed", "init": "start"}
     _print_lines(
-        console, swept.job_table, setting | ({"embedding": "map"} if dry_run else SCORE_HEADINGS)
+        console, swept.summary, setting | ({"embedding": "map"} if dry_run else SCORE_HEADINGS)
     )
-    is_mixed = len({line["perplexity"] for line in swept.job_table.lines}) > 1 and not dry_run
-    written = [*swept.job_table.outputs.values()]
+    is_mixed = len({line["perplexity"] for line in swept.summary.lines}) > 1 and not dry_run
+    written = [*swept.summary.outputs.values()]
     sections = {
         "Seeds": _agreement_lines(swept.agreements),
         "Notes": ["KL cannot be compared across perplexities, so nothing is ranked by it"]
@@ -52,25 +52,25 @@ def print_sweep(console: Console, swept: "Swept") -> None:
         if dry_run
         else [
             f"each map in {written[0].path.parent.name}/",
-            *output_lines(swept.job_table.outputs),
+            *output_lines(swept.summary.outputs),
         ],
     }
     print_sections(console, sections)
 
 
-def status_after(job_table: JobTable, shown: bool) -> int:
+def status_after(summary: JobSummary, shown: bool) -> int:
     """The exit status. Errors that no table has shown are printed first."""
-    for error in () if shown else job_table.errors():
+    for error in () if shown else summary.errors():
         print_error(error, None)
-    if job_table.error:
-        print_error(job_table.error.message, job_table.error.hint)
-    return int(bool(job_table.errors() or job_table.error))
+    if summary.error:
+        print_error(summary.error.message, summary.error.hint)
+    return int(bool(summary.errors() or summary.error))
 
 
-def _print_lines(console: Console, job_table: JobTable, headings: dict[str, str]) -> None:
+def _print_lines(console: Console, summary: JobSummary, headings: dict[str, str]) -> None:
     """Errors follow the table, where they have the whole width."""
-    print_table(console, headings, job_table.lines)
-    print_sections(console, {"Failed": job_table.errors()})
+    print_table(console, headings, summary.lines)
+    print_sections(console, {"Failed": summary.errors()})
 
 
 def _agreement_lines(agreements: list[dict[str, Any]]) -> Iterator[str]:

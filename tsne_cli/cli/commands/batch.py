@@ -39,8 +39,8 @@ def batch(paths: tuple[str, ...], **options: Any) -> int:
     file fails alone. Running it again does only what is missing or has changed.
     """
     with running_job(settings := settings_from(options)) as terminal:
+        from tsne_cli.cli.job_tables import print_batch, status_after
         from tsne_cli.cli.summary import print_sections
-        from tsne_cli.cli.tables import print_batch, status_after
         from tsne_cli.jobs.batch.apart import check_apart, embed_apart
         from tsne_cli.jobs.batch.inputs import find_inputs
         from tsne_cli.jobs.batch.together import embed_together

@@ -40,11 +40,11 @@ def sweep(source: str, **options: Any) -> int:
     across them is in the data; what changes is t-SNE's doing.
     """
     with running_job(settings := settings_from(options)) as terminal:
-        from tsne_cli.cli.tables import print_sweep, status_after
+        from tsne_cli.cli.job_tables import print_sweep, status_after
         from tsne_cli.jobs.sweep import job
 
         sweeping = updated(Sweeping(), options)
         swept = job.sweep(source, settings, sweeping, terminal.progress, terminal.overview)
-        if console := terminal.finish(swept.job_table.warnings):
+        if console := terminal.finish(swept.summary.warnings):
             print_sweep(console, swept)
-        return status_after(swept.job_table, shown=console is not None)
+        return status_after(swept.summary, shown=console is not None)
