@@ -24,10 +24,10 @@ def test_scikit_learns_checks_pass_with_no_exemption(estimator, check):
     check(estimator)
 
 
-def test_it_takes_every_parameter_of_scikit_learns():
+def test_it_takes_every_parameter_of_scikit_learns(blobs):
     theirs = manifold.TSNE().get_params()
     assert theirs.keys() <= inspect.signature(TSNE).parameters.keys()
-    assert TSNE(**theirs).fit_transform(np.eye(40)).shape == (40, 2)
+    assert TSNE(**theirs).fit_transform(blobs(200)[0]).shape == (200, 2)
 
 
 def test_it_gives_the_commands_map_and_prints_nothing(tsne, digits, capfd):
