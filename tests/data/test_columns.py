@@ -262,3 +262,8 @@ def test_bins_pairs_and_tokens_do_not_displace_the_measurements(load, measuremen
 def test_class_codes_are_told_from_measurements(name, values, is_measured):
     labels = np.resize(np.array(["", *map(str, values)]), 600)
     assert (shown_as(name, labels).dtype.kind == "f") == is_measured
+
+
+def test_one_long_label_does_not_widen_the_others(load, measurements):
+    labels = load(measurements.assign(label=["x" * 3000] + ["a"] * 59)).labels
+    assert labels.nbytes == 8 * 60

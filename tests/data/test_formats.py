@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import zipfile
+from pathlib import Path
 
 import flowio
 import h5py
@@ -17,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tsne_cli.data.load import input_files
 from tsne_cli.data.normalize.normalizer import fit_normalizer
-from tsne_cli.data.read.filenames import output_stem
+from tsne_cli.data.read.filenames import is_no_data, output_stem
 from tsne_cli.settings import Columns, Preparing, Settings
 
 
@@ -337,3 +338,25 @@ def test_names_of_inputs_and_outputs(tmp_path):
     assert stems == ["a", "a.v2", "a", tmp_path.name]
     files = input_files("-", Settings(Columns(labels="meta.csv")))
     assert [file.name for file in files] == ["meta.csv"]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_aside"),
+    [
+        *[
+            (name, True)
+            for name in ("README", "readme_first.txt", "LICENSE-MIT", "iris.names", "a.R")
+        ],
+        *[
+            (name, False)
+            for name in ("license_plates.csv", "notes.csv", "notes.csv.gz", "iris.txt")
+        ],
+    ],
+)
+def test_one_rule_says_which_files_are_no_data(load, flowers, tmp_path, name, is_aside):
+    assert is_no_data(Path(name)) == is_aside
+    with zipfile.ZipFile(path := tmp_path / "both.zip", "w") as archive:
+        archive.writestr("flowers.csv", flowers.to_csv(index=False))
+        archive.writestr(name, flowers[:9].to_csv(index=False))
+    assert load(path, key=None if is_aside else "flowers.csv").rows == 60
+    assert load(path, key=name).rows == 9

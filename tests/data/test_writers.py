@@ -3,6 +3,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -80,3 +81,23 @@ def test_formulas_are_made_inert_and_labels_are_not(load, written, measurements,
 def test_a_copy_needs_an_input_of_its_format(load, flowers, format):
     with pytest.raises(UsageError, match="copy of the input"):
         check_format(format, load(flowers).whole.metadata)
+
+
+def test_parquet_holds_numbers_as_numbers_where_that_loses_nothing(load, written):
+    long_id = 2**70
+    text = f"id,a,b,class,code\n{long_id},1.5,2,1,1\n5,0.5,1,NA,X\n6,2.5,4,2,Y\n7,0.7,3,1,2\n"
+    table = pq.read_table(io.BytesIO(written(load(text, columns="a,b"), "parquet"))).to_pydict()
+    assert table["id"] == [str(long_id), "5", "6", "7"]
+    assert table["class"] == [1, None, 2, 1]
+    assert table["code"] == ["1", "X", "Y", "2"]
+
+
+def test_parquet_keeps_the_types_of_parquet(load, written, flowers):
+    carried = {"seen": pd.date_range("2024-01-01", periods=60), "ok": np.arange(60) % 2 == 0}
+    frame = flowers.assign(**carried, species=flowers.species.astype("category"))
+    dataset = load(frame.to_parquet(), sample=20)
+    table = pd.read_parquet(io.BytesIO(written(dataset, "parquet")))
+    names = ["species", "seen", "ok"]
+    pd.testing.assert_frame_equal(
+        table[names], frame[names].iloc[dataset.chosen].reset_index(drop=True)
+    )

@@ -88,6 +88,16 @@ def _vectors(file_name: str, name: str, values: Any) -> Array | None:
 
 
 def _text(values: Any) -> Array:
+    """Each distinct value is spelled once, if Arrow can tell such values apart."""
+    try:
+        coded = values.dictionary_encode()
+    except pa.ArrowNotImplementedError:
+        return _spelled(values)
+    places = np.nan_to_num(_numbers(coded.indices), nan=-1).astype(np.intp)
+    return np.asarray(np.append(_spelled(coded.dictionary), text_array([""]))[places])
+
+
+def _spelled(values: Any) -> Array:
     if pa.types.is_temporal(values.type) and not pa.types.is_duration(values.type):
         values = values.cast(pa.string())
     return text_array(["" if value is None else str(value) for value in values.to_pylist()])

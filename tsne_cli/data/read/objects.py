@@ -1,6 +1,7 @@
 """Data that is in memory already. It is told by its methods, so no library is imported to ask."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -62,10 +63,12 @@ def _read_frame(name: str, frame: Any) -> Table:
     from tsne_cli.data.read.arrow import arrow_table
 
     def to_arrow(cells: Any) -> Any:
-        try:
-            return pa.array(cells, from_pandas=True)
-        except (pa.ArrowException, TypeError, OverflowError):  # Such as numbers mixed with text.
-            return pa.array(np.asarray(cells, object).astype(str), mask=np.asarray(cells.isna()))
+        """What Arrow has no type for, such as numbers mixed with text or bins, becomes text."""
+        with suppress(pa.ArrowException, TypeError, OverflowError):
+            typed = pa.array(cells, from_pandas=True)
+            if not isinstance(getattr(typed.type, "value_type", typed.type), pa.BaseExtensionType):
+                return typed
+        return pa.array(list(map(str, cells)), mask=np.asarray(cells.isna()))
 
     index = frame.index
     if frame.ndim == 1:

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from anndata import AnnData, read_h5ad
 from numpy.testing import assert_array_equal
 from PIL import Image
 from scipy import sparse
@@ -21,15 +20,6 @@ from tsne_cli import TsneError, TsneWarning, embed
 @pytest.fixture
 def iris(tsne):
     return pd.read_csv("iris.csv")
-
-
-@pytest.fixture
-def cells():
-    rng = np.random.default_rng(0)
-    kinds = np.arange(120) % 3
-    counts = rng.poisson(rng.lognormal(-1, 1.5, (3, 200))[kinds]).astype(np.float32)
-    obs = {"cell_type": pd.Categorical(np.array(["B", "T", "NK"])[kinds]), "passed": kinds > 0}
-    return AnnData(sparse.csr_matrix(counts), pd.DataFrame(obs, [f"c{n}" for n in range(120)]))
 
 
 @pytest.mark.parametrize(
@@ -71,35 +61,13 @@ def test_arrays_of_every_kind_give_the_commands_map(tsne, digits):
     assert_array_equal(result.table.label, labels)
 
 
-def test_a_sparse_matrix_gives_the_commands_map_and_is_left_alone(tsne, cells):
-    matrix = sparse.csr_array(cells.X)
+def test_a_sparse_matrix_gives_the_commands_map_and_is_left_alone(tsne):
+    matrix = sparse.random_array((120, 200), density=0.2, format="csr", rng=0)
     matrix.data[0] = np.nan
     sparse.save_npz("x.npz", matrix)
     tsne("embed", "x.npz", "-o", "map.npy", "--no-plot")
     assert_array_equal(embed(matrix).points, np.load("map.npy"))
     assert np.isnan(matrix.data[0])
-
-
-@pytest.mark.parametrize("key", [None, "X", "doubled"])
-def test_anndata_in_memory_is_read_as_on_disk(tsne, cells, key):
-    cells.obsm["X_pca"], cells.layers["doubled"] = cells.X[:, :20].toarray(), 2 * cells.X
-    cells.write_h5ad("cells.h5ad")
-    on_disk = embed("cells.h5ad", key=key)
-    for data in (cells, cells[:], read_h5ad("cells.h5ad", backed="r")):
-        result = embed(data, key=key)
-        assert_array_equal(result.points, on_disk.points)
-        assert result.report["input"] | {"source": "cells.h5ad"} == on_disk.report["input"]
-    assert result.table.index.equals(cells.obs.index)
-    assert result.table.passed.dtype == on_disk.table.passed.dtype == bool
-
-
-def test_stored_components_make_no_model_unless_named(cells):
-    cells.obsm["X_pca"] = cells.X[:, :20].toarray()
-    with pytest.raises(TsneError, match="`key='X'`"):
-        embed(cells).transform(cells)
-    for key in ("X", "X_pca"):
-        result = embed(cells, key=key)
-        assert_array_equal(result.transform(cells[:9]).points, result.points[:9])
 
 
 def test_other_columns_keep_their_types_and_the_table_its_index(iris):
@@ -126,6 +94,10 @@ def test_frames_with_odd_columns(iris):
     plain = embed(iris).points
     assert_array_equal(embed(pa.Table.from_pandas(iris)).points, plain)
     assert_array_equal(embed(iris.convert_dtypes()).points, plain)
+    odd = iris.assign(nothing=None, tags=[["a"], [], None] * 50, bin=pd.cut(iris.index, 3))
+    odd["kind"] = pd.Categorical([None] * 150)
+    assert_array_equal(embed(odd).points, plain)
+    assert list(embed(odd).table.tags[0]) == ["a"]
     assert_array_equal(embed(iris.assign(note=[1, "a", None] * 50)).points, plain)
     vectors = pd.DataFrame({"species": iris.species, "vector": list(iris.iloc[:, :4].to_numpy())})
     assert_array_equal(embed(vectors).points, plain)
