@@ -25,7 +25,7 @@ class TsneError(ValueError):
         return str(spelled(text, lambda name, value: as_keyword(keywords.get(name, name), value)))
 
     def __str__(self) -> str:
-        return self.in_terms_of({name: name for name in KEYWORDS})
+        return self.in_terms_of({name: name for name in (*KEYWORDS, "color", "size", "dpi")})
 
 
 class UsageError(TsneError):

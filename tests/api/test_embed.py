@@ -112,6 +112,7 @@ def test_masked_and_missing_rows_keep_their_lines(iris):
 def test_labels_in_another_order_are_not_guessed_at(iris):
     features, species = iris.iloc[:, :4], iris.species
     assert_array_equal(embed(features, labels=species).table.species, species)
+    assert_array_equal(embed(features, labels=species.rename(None)).table.label, species)
     assert_array_equal(embed(features, labels=list(species)).table.label, species)
     with pytest.raises(TsneError, match="another index"):
         embed(features, labels=species[::-1])
@@ -188,7 +189,10 @@ def test_data_that_cannot_be_embedded(data, named):
         embed(data)
 
 
-@pytest.mark.parametrize(("name", "named"), [("perplexty", "perplexity"), ("plot", "result.plot")])
+@pytest.mark.parametrize(
+    ("name", "named"),
+    [("perplexty", "perplexity"), ("plot", "result.plot"), ("n_components", "dims")],
+)
 def test_an_unknown_keyword_is_a_type_error_with_advice(iris, name, named):
     with pytest.raises(TypeError, match=named):
         embed(iris, **{name: 5})

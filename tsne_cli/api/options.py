@@ -20,7 +20,8 @@ INSTEAD = {
     "plot": "Use result.plot().",
     "report": "Use result.report.",
     "save_model": "Use result.save(path).",
-    "progress": "Use quiet=False.",
+    **dict.fromkeys(("progress", "verbose"), "Use quiet=False."),
+    **{"n_components": "Use dims.", "random_state": "Use seed.", "max_iter": "Use iterations."},
 }
 
 

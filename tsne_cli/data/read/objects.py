@@ -22,7 +22,8 @@ def read_object(data: InMemory, reading: Reading) -> Table:
     if is_anndata(data):
         return _read_anndata(name, value, reading)
     if hasattr(value, "tocsr"):
-        return matrix_table(name, "sparse matrix", _matrix(name, value))
+        rows = value.reshape(value.shape[0], -1) if value.ndim != 2 else value
+        return matrix_table(name, "sparse matrix", _matrix(name, rows))
     if hasattr(value, "iloc"):
         return _read_frame(name, value)
     if hasattr(value, "__arrow_c_stream__") and hasattr(value, "columns"):
@@ -72,15 +73,16 @@ def _read_frame(name: str, frame: Any) -> Table:
 
     index = frame.index
     if frame.ndim == 1:
-        columns = [("label" if frame.name is None else frame.name, frame)]
-    else:
-        is_numbering = index.name is None and index.dtype.kind in "iu"
-        levels = [] if is_numbering else map(index.get_level_values, range(index.nlevels))
-        columns = [*((level.name or "index", level) for level in levels), *frame.items()]
+        table = arrow_table(name, "Series", pa.table([to_arrow(frame)], [str(frame.name or "")]))
+        return replace(
+            table, columns=[replace(table.columns[0], named=bool(frame.name))], index=index
+        )
+    is_numbering = index.name is None and index.dtype.kind in "iu"
+    levels = [] if is_numbering else list(map(index.get_level_values, range(index.nlevels)))
+    columns = [*((level.name or "index", level) for level in levels), *frame.items()]
     headings = unique_names(str(heading) for heading, _ in columns)
     arrow = pa.table([to_arrow(cells) for _, cells in columns], headings)
-    of_index = headings[: len(columns) - frame.shape[1]] if frame.ndim > 1 else []
-    return replace(arrow_table(name, "DataFrame", arrow, of_index), index=index)
+    return replace(arrow_table(name, "DataFrame", arrow, headings[: len(levels)]), index=index)
 
 
 def _read_anndata(name: str, cells: Any, reading: Reading) -> Table:
