@@ -10,18 +10,28 @@ import tempfile
 from pathlib import Path
 
 DOCS = Path(__file__).parent
-PAGES = ("gallery.md", "parameters.md")
+PAGES = ("tutorial.md", "gallery.md", "parameters.md", "python.md")
+
+
+def script_of(text: str) -> str:
+    """A page's shell and Python examples, in order, as one shell script."""
+    blocks = re.findall(r"^```(sh|python)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    return "".join(
+        code if kind == "sh" else f"python <<'END'\n{code}END\n" for kind, code in blocks
+    )
+
+
+def run(script: str, folder: str | Path) -> None:
+    path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+    command = ["bash", "-eo", "pipefail", "-c", script]
+    subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path}, check=True)
 
 
 def draw(page: Path, folder: Path) -> None:
     text = page.read_text("utf-8")
-    path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(DOCS.parent / "sample_data", scratch, dirs_exist_ok=True)
-        for script in re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-            subprocess.run(
-                ["bash", "-ec", script], cwd=scratch, env=os.environ | {"PATH": path}, check=True
-            )
+        run(script_of(text), scratch)
         for name in re.findall(r"\]\(pictures/(.*?)\)", text):
             shutil.copy(Path(scratch, name), folder)
 

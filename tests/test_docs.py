@@ -1,4 +1,7 @@
 import re
+import runpy
+import shutil
+import sysconfig
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +21,21 @@ def test_the_commands_in_the_docs_make_their_pictures(tmp_path):
     for path in tmp_path.iterdir():
         with Image.open(path) as made, Image.open(kept[path.name]) as shown:
             assert made.width == pytest.approx(shown.width, rel=0.05), path.name
+
+
+def test_the_readmes_examples_run_in_order(tmp_path):
+    draw = runpy.run_path(ROOT / "docs/draw.py")
+    script = draw["script_of"]((ROOT / "README.md").read_text("utf-8"))
+    # This environment stands in for the install, and these are the tests.
+    script, installs = re.subn(r"python3 -m venv .* && |\.venv/bin/pytest", "", script)
+    assert installs == 3
+    (tmp_path / ".venv").mkdir()
+    (tmp_path / ".venv/bin").symlink_to(sysconfig.get_path("scripts"))
+    (tmp_path / "sample_data").mkdir()
+    for name in ("README.md", "iris.csv", "digits.npy", "digits_labels.npy"):
+        shutil.copy(ROOT / "sample_data" / name, tmp_path / "sample_data")
+    draw["run"](script, tmp_path)
+    assert (tmp_path / "sample_data/iris.tsne.pdf").exists()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

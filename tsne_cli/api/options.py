@@ -21,7 +21,9 @@ INSTEAD = {
     "report": "Use result.report.",
     "save_model": "Use result.save(path).",
     **dict.fromkeys(("progress", "verbose"), "Use quiet=False."),
-    **{"n_components": "Use dims.", "random_state": "Use seed.", "max_iter": "Use iterations."},
+    "n_components": "Use dims.",
+    "random_state": "Use seed.",
+    "max_iter": "Use iterations.",
 }
 
 
