@@ -1,9 +1,9 @@
 import re
 import runpy
 import shutil
-import sysconfig
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
