@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 DOCS = Path(__file__).parent
+PYTHON = shlex.quote(sys.executable)
 PAGES = ("tutorial.md", "gallery.md", "parameters.md", "python.md")
 
 
@@ -17,7 +19,7 @@ def script_of(text: str) -> str:
     """A page's shell and Python examples, in order, as one shell script."""
     blocks = re.findall(r"^```(sh|python)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     return "".join(
-        code if kind == "sh" else f"python <<'END'\n{code}END\n" for kind, code in blocks
+        code if kind == "sh" else f"{PYTHON} <<'END'\n{code}END\n" for kind, code in blocks
     )
 
 

@@ -349,7 +349,7 @@ def test_names_of_inputs_and_outputs(tmp_path):
         ],
         *[
             (name, False)
-            for name in ("license_plates.csv", "notes.csv", "notes.csv.gz", "iris.txt")
+            for name in ("license_plates.csv", "notes.csv", "notes.csv.gz", "threadmetrics.txt")
         ],
     ],
 )

@@ -240,11 +240,11 @@ def unique_names(names: Iterable[str]) -> list[str]:
 
 def as_floats(values: Array) -> Array:
     """Any real array as native float32 where that loses nothing, and otherwise as float64."""
-    narrow = np.can_cast(values.dtype, np.float32)
-    if not narrow and values.dtype.kind in "iu" and values.size:
-        narrow = max(-int(values.min()), int(values.max())) <= 2**24
+    fits_float32 = np.can_cast(values.dtype, np.float32)
+    if not fits_float32 and values.dtype.kind in "iu" and values.size:
+        fits_float32 = max(-int(values.min()), int(values.max())) <= 2**24
     with np.errstate(over="ignore"):
-        return values.astype(np.float32 if narrow else np.float64, copy=False)
+        return values.astype(np.float32 if fits_float32 else np.float64, copy=False)
 
 
 def column_of(name: str, values: Array) -> Column:

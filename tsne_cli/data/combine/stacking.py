@@ -36,14 +36,14 @@ def with_rows(table: Table, rows: Array) -> Table:
     """Only these rows, holding on to nothing of the others."""
     retype, line_of = table.retype, table.line_of or (lambda row: row + 1)
 
-    def narrowed(column: Column) -> Column:
+    def chosen(column: Column) -> Column:
         unreadable = np.flatnonzero(np.isin(rows, column.unreadable)) if column.unreadable else ()
         return replace(column.take(rows), slot=column.slot, unreadable=tuple(unreadable))
 
     return replace(
         table,
         rows=len(rows),
-        columns=list(map(narrowed, table.columns)),
+        columns=list(map(chosen, table.columns)),
         block=None if table.block is None else table.block[rows],
         retype=retype and (lambda slots: [cells[rows] for cells in retype(slots)]),
         line_of=lambda row: line_of(int(rows[row])),

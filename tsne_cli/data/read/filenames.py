@@ -12,7 +12,9 @@ DATA_SUFFIXES = {
 OTHER_SUFFIXES = {
     *(".md", ".rst", ".pdf", ".names", ".png", ".jpg", ".svg", ".gif", ".html", ".py", ".r", ".sh")
 }
-PROSE = re.compile(r".*readme.*|(.*[-_ ])?licen[cs]e(-\w+)?|copying|changelog|notes|requirements")
+PROSE = re.compile(
+    r"(.*[\W_])?readme([\W_].*)?|licen[cs]e(-\w+)?|copying|changelog|notes|requirements"
+)
 
 
 def is_hidden(path: Path) -> bool:

@@ -98,11 +98,11 @@ def _read(parser: Parser, inner: slice, number_type: Any) -> Body | None:
     edges = {
         index: grid.notation.read_all(text[index].tolist()) for index in numeric if index in text
     }
-    narrow = number_type == pa.int16() and all(
+    fits_float32 = number_type == pa.int16() and all(
         np.array_equal(numbers, np.clip(np.rint(numbers), -(2**24), 2**24), equal_nan=True)
         for numbers, _ in edges.values()
     )
-    block = np.empty((table.num_rows, len(numeric)), np.float32 if narrow else np.float64)
+    block = np.empty((table.num_rows, len(numeric)), np.float32 if fits_float32 else np.float64)
     fill_block(block[:, inner], table.select(range(len(plain))))
     for index, (numbers, _) in edges.items():
         block[:, numeric.index(index)] = numbers
