@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from tsne_cli.mentions import as_keyword, mentioned, option, spelled
 from tsne_cli.settings import KEYWORDS
 
+SAMPLE_HINT = f"Use fewer rows, with {option('sample')}."
+
 
 class TsneError(ValueError):
     """Bad data or a failed job."""
@@ -50,7 +52,7 @@ def explained(error: Exception) -> TsneError:
     if isinstance(error, TsneError):
         return error
     if isinstance(error, MemoryError):
-        return TsneError("Out of memory", f"Use fewer rows, with {option('sample')}.")
+        return TsneError("Out of memory", SAMPLE_HINT)
     return TsneError(
         f"Unexpected {type(error).__name__}: {error}",
         f"Run again with {option('debug')} to see where.",

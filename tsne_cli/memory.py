@@ -4,12 +4,10 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from tsne_cli.errors import TsneError
-from tsne_cli.mentions import option
+from tsne_cli.errors import SAMPLE_HINT, TsneError
 
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 NEVER_REFUSED = 64 * 2**20
-SAMPLE_HINT = f"Use fewer rows, with {option('sample')}."
 SMALLER_HINT = "Use a smaller file, or a machine with more memory."
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tsne_cli.arrays import Array, factorize, slices
+from tsne_cli.data.table import text_array
 from tsne_cli.engine.place import ORDINARY_SHARE, Placement
 from tsne_cli.text import counted
 
@@ -13,7 +14,7 @@ SURELY_NOVEL = 2
 def nearest_labels(labels: Array, placement: Placement) -> Array:
     """The label that holds the most of each row's affinity. Rows without one have no vote."""
     distinct, codes = factorize(labels)
-    names = np.array(distinct, object)
+    names = text_array(distinct)
     winners = []
     for block in slices(len(placement.points), 10_000):
         near = codes[placement.neighbors[block]]
@@ -23,9 +24,13 @@ def nearest_labels(labels: Array, placement: Placement) -> Array:
     return np.asarray(names[np.concatenate(winners)])
 
 
+def is_novel(novelty: Array) -> Array:
+    return novelty > 1
+
+
 def novelty_warnings(novelty: Array) -> list[str]:
     """Some ordinary rows pass 1 by its definition, so only clearly more of them are a warning."""
-    novel, expected = int((novelty > 1).sum()), (1 - ORDINARY_SHARE) * len(novelty)
+    novel, expected = int(is_novel(novelty).sum()), (1 - ORDINARY_SHARE) * len(novelty)
     if novel <= 2 * expected + 3 * expected**0.5 and novelty.max() <= SURELY_NOVEL:
         return []
     return [

@@ -50,12 +50,14 @@ def scores_of(fit: Fit, space: Space, dof: float) -> dict[str, float | None]:
 
 def _some_neighbors(fit: Fit, space: Space) -> tuple[Indices, Array]:
     """A sample of the rows and the nearest to each, from the fit's own search where it had one."""
-    k, sample, rows = neighbor_count(space), fit.affinities, sample_rows(space.rows, NEIGHBOR_ROWS)
+    k, sample = neighbor_count(space), fit.affinities
     if isinstance(sample, AffinitySample):
         chosen = sample_rows(len(sample.rows), NEIGHBOR_ROWS)
         rows, found = sample.order[sample.rows[chosen]], sample.found.at(chosen)
         if k <= found.indices.shape[1]:
             return rows, sample.order[found.nearest(k).indices]
+    else:
+        rows = sample_rows(space.rows, NEIGHBOR_ROWS)
     return rows, space.neighbors(rows, k).indices
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tsne_cli.analysis.placement import nearest_labels, novelty_warnings
+from tsne_cli.analysis.placement import is_novel, nearest_labels, novelty_warnings
 from tsne_cli.analysis.scores import scores_of
 from tsne_cli.api.model import Model
 from tsne_cli.api.model_file import model_bytes
@@ -193,7 +193,7 @@ class Placed(Result):
 
     def quality(self) -> dict[str, Any]:
         metadata = self.setup.metadata
-        quality: dict[str, Any] = {"novel_rows": int((self.findings["novelty"] > 1).sum())}
+        quality: dict[str, Any] = {"novel_rows": int(is_novel(self.findings["novelty"]).sum())}
         if NEAREST_LABEL in self.findings and metadata.labels is not None:
             own = metadata.labels[metadata.placed]
             if (known := own != "").any():
@@ -207,5 +207,5 @@ class Placed(Result):
         if NEAREST_LABEL in self.findings and not scene.colors:
             scene = replace(scene, colors={"nearest label": self.findings[NEAREST_LABEL]})
         title = f"{self.setup.metadata.title or 'New rows'} on {self._map_name}"
-        backdrop, novel = self.model().reference.embedding, self.findings["novelty"] > 1
+        backdrop, novel = self.model().reference.embedding, is_novel(self.findings["novelty"])
         return replace(scene, title=title, backdrop=backdrop, novel=novel)

@@ -8,40 +8,26 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tsne_cli.analysis.scores import kl_divergence
 from tsne_cli.api.options import progress_for, warn_of
-from tsne_cli.api.options import settings_of as settings_of
 from tsne_cli.api.pipeline import preprocess
 from tsne_cli.arrays import Array
-from tsne_cli.data.dataset import Features as Features
 from tsne_cli.data.read.npy import as_csr
-from tsne_cli.engine.fit import Fit as Fit
 from tsne_cli.engine.fit import fit
 from tsne_cli.engine.native.first_run import compile_kernels
 from tsne_cli.engine.native.threads import open_pool
-from tsne_cli.engine.native.threads import usable_cores as usable_cores
-from tsne_cli.engine.neighbors.graph import NeighborGraph as NeighborGraph
-from tsne_cli.engine.neighbors.knn import Neighbors as Neighbors
 from tsne_cli.engine.neighbors.spaces import Coordinates, DistanceMatrix, Space
 from tsne_cli.engine.place import ReferenceMap
 from tsne_cli.engine.plan import Plan, make_plan
 from tsne_cli.engine.preprocess.centering import IdenticalRowsError
-from tsne_cli.errors import TsneError as TsneError
 from tsne_cli.estimator.inputs import FLOATS, features_of, given_start, known_neighbors
 from tsne_cli.estimator.parameters import (
     as_parameter,
     errors_naming_parameters,
+    is_auto,
     settings_for,
     sklearn_kernel,
     threads_for,
 )
-from tsne_cli.memory import require_memory as require_memory
-from tsne_cli.mentions import as_keyword as as_keyword
-from tsne_cli.progress import Progress as Progress
-from tsne_cli.settings import KEYWORDS as KEYWORDS
-from tsne_cli.settings import NAMED_STARTS as NAMED_STARTS
-from tsne_cli.settings import Metric as Metric
 from tsne_cli.settings import Settings
-from tsne_cli.settings import Tsne as Tsne
-from tsne_cli.values import AUTO
 
 
 class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -104,7 +90,7 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
             settings = settings_for(self.get_params(deep=False), self._is_graph(rows))
             plan = make_plan(settings.tsne, rows.shape[0], lenient=True)
             self._reference: ReferenceMap | None = None
-            self._stretch = sklearn_kernel(plan.dims)[1] if self.dof in (AUTO, None) else 1.0
+            self._stretch = sklearn_kernel(plan.dims)[1] if is_auto(self.dof) else 1.0
             try:
                 points, self.kl_divergence_, problems = self._fit(rows, settings, plan)
             except IdenticalRowsError:

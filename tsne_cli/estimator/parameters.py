@@ -27,7 +27,7 @@ def settings_for(parameters: dict[str, Any], is_graph: bool) -> Settings:
     """`is_graph` says that the input is a sparse matrix of distances."""
     options = {name: parameters[parameter] for name, parameter in PARAMETERS.items()}
     dims, init, _ = (options.pop(name) for name in ("dims", "init", "metric"))
-    options |= {name: None for name in ("perplexity", "dof") if str(options[name]) == AUTO}
+    options |= {name: None for name in ("perplexity", "dof") if is_auto(options[name])}
     if not isinstance(scales := options["perplexity"], str | None):
         # Below 1 a row attends to its nearest alone, as it does at 1.
         options["perplexity"] = [1 if 0 < each < 1 else each for each in np.ravel(scales)]
@@ -54,6 +54,10 @@ def settings_for(parameters: dict[str, Any], is_graph: bool) -> Settings:
         method="fast" if is_graph else "exact" if dims > 3 else settings.tsne.method,
         dof=settings.tsne.dof if options["dof"] else sklearn_kernel(int(dims))[0],
     )
+
+
+def is_auto(value: Any) -> bool:
+    return value is None or str(value) == AUTO
 
 
 def sklearn_kernel(dims: int) -> tuple[float, float]:

@@ -27,7 +27,7 @@ class Normalizer:
     cofactor: float | None = None
     scaling: Scaling | None = None
     counts: CountScaling | None = None
-    reason: str = "as in the model"
+    reason: str = ""
     components: int | None = None
     """How many principal components this kind of data wants, if it has a convention."""
     notes: tuple[str, ...] = ()

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from tsne_cli.arrays import Array
+from tsne_cli.errors import SAMPLE_HINT
 from tsne_cli.matrices import AnyMatrix, dense, with_values
-from tsne_cli.memory import SAMPLE_HINT
 
 # A column's usual range is its central 90%.
 TAIL = 0.05
