@@ -8,6 +8,8 @@ import pytest
 from tsne_cli.cli.running import running_job
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.embed import embed
+from tsne_cli.jobs.outputs.pictures import failing_with
+from tsne_cli.mentions import option
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Settings, Writing
 
@@ -129,3 +131,10 @@ def test_a_failed_picture_loses_nothing(tsne, monkeypatch):
     assert len(Path("iris.tsne.csv").read_text().splitlines()) == 151
     assert "plot" not in json.loads(Path("report.json").read_text())["outputs"]
     assert not Path("iris.tsne.png").exists()
+
+
+def test_a_failed_picture_gives_its_cause_without_advice_for_another_command():
+    with pytest.raises(TsneError) as failure, failing_with("The embedding is saved."):
+        raise TsneError("Too many pixels", f"Lower {option('dpi')}.")
+    assert failure.value.message == "The picture failed. Too many pixels"
+    assert failure.value.hint == "The embedding is saved."

@@ -71,4 +71,6 @@ def failing_with(hint: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise TsneError(f"The picture failed. {error}", hint) from error
+        # Our own errors, as text, add advice in Python's terms.
+        cause = error.message if isinstance(error, TsneError) else error
+        raise TsneError(f"The picture failed. {cause}", hint) from error
