@@ -1,7 +1,5 @@
 import inspect
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -117,12 +115,6 @@ def test_distances_come_whole_or_as_a_graph_of_neighbours(blobs, same_label):
 def test_errors_are_value_errors_in_its_own_terms(blobs, parameters, named):
     with pytest.raises(ValueError, match=named):
         TSNE(**parameters).fit(blobs(40)[0])
-
-
-def test_without_scikit_learn_the_import_names_the_extra():
-    script = "import sys; sys.modules['sklearn'] = None; from tsne_cli import TSNE"
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert '".[sklearn]"' in result.stderr.splitlines()[-1]
 
 
 def test_verbose_prints_the_stages_and_the_loss(blobs, capsys):

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tsne_cli.errors import TsneError, TsneWarning, missing_extra
+from tsne_cli.errors import TsneError, TsneWarning
 from tsne_cli.version import __version__
 
 if TYPE_CHECKING:
@@ -19,10 +19,6 @@ _HOMES = {"embed": "api", "load": "api", "Result": "api.result", "TSNE": "estima
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from importlib.util import find_spec
-
-    if name == "TSNE" and not find_spec("sklearn"):
-        raise ImportError(missing_extra("TSNE", "sklearn").in_one_line())
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 

@@ -64,3 +64,13 @@ def classes_of(labels: Array) -> dict[str, NDArray[np.intp]]:
     names, codes = factorize(labels)
     rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
     return dict(zip(names, rows, strict=False))
+
+
+def standardized(sample: Array) -> Array:
+    """Columns of mean 0 and deviation 1. A constant one becomes 0, as does a missing value."""
+    known = np.isfinite(sample)
+    values = np.where(known, sample, 0).astype(np.float64)
+    values /= np.maximum(np.abs(values).max(axis=0), 1e-300)  # Or the squares could overflow.
+    values = (values - values.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known
+    spreads = values.std(axis=0)
+    return np.asarray(values / np.where(spreads > 1e-15, spreads, np.inf))

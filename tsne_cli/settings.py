@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 from tsne_cli.mentions import Spelling, as_keyword
-from tsne_cli.values import Choice, NameOrFile, Number, Several
+from tsne_cli.values import Choice, NameOrFile, NameOrList, Number, Several
 
 STANDARD_STREAM = "-"
 
@@ -48,6 +48,8 @@ class Columns:
     id: str | None = None
     columns: ColumnList | None = None
     exclude: ColumnList | None = None
+    categorical: ColumnList | None = None
+    """`all`, `none`, or the columns."""
     where: tuple[str, ...] = ()
     sample: int | None = None
 
@@ -66,6 +68,8 @@ class Reading:
     missing: Missing = "impute"
     na_values: str | None = None
     compensate: bool = True
+    apply_gains: bool = True
+    """Set by a model, not a user: one of format 1 holds FCS values without their gains."""
     purpose: Literal["features", "shared features", "labels", "map"] = "features"
     """Set by a job, not a user. Shared features must mean the same in other files."""
 
@@ -77,6 +81,8 @@ class Preparing:
     normalize: Normalization | None = None
     cofactor: float | None = None
     pca: int | None = None
+    batch_method: Normalization | None = None
+    """Set by a batch, not a user: what `auto` chose for other files with the same columns."""
 
 
 @dataclass(frozen=True)
@@ -194,26 +200,28 @@ def updated(group: Any, values: Mapping[str, Any]) -> Any:
     return replace(group, **{name: values[name] for name in vars(group) if name in values})
 
 
+SET_BY_JOBS = ("apply_gains", "purpose", "batch_method", "spelling")
 # The options that Python callers have too. The rest are about files and terminals.
 KEYWORDS = [
     *(
         name
         for g in (Columns(), Reading(), Preparing(), Tsne())
         for name in vars(g)
-        if name != "purpose"
+        if name not in SET_BY_JOBS
     ),
     *("threads", "quiet", "compare", "fidelity"),
 ]
 # New rows are read in their own way, and prepared in the model's.
 PLACING_KEYWORDS = [
     *("label", "no_label", "labels", "id", "exclude", "where", "sample", "threads", "quiet"),
-    *(name for name in vars(Reading()) if name not in ("compensate", "purpose")),
+    *(name for name in vars(Reading()) if name not in ("compensate", *SET_BY_JOBS)),
 ]
 
 PERPLEXITY = Several(Number(float, 1), "+")
 LEARNING_RATE = Number(float, auto=True)
 # Exaggerations stop where the forces would overflow float32.
-ALLOWED: dict[str, Number | Choice | Several | NameOrFile] = {
+ALLOWED: dict[str, Number | Choice | Several | NameOrFile | NameOrList] = {
+    "categorical": NameOrList(("all", "none")),
     "sample": Number(int, 1),
     "skip_lines": Number(int, 0),
     "missing": Choice(Missing),

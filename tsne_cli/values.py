@@ -78,3 +78,19 @@ class NameOrFile(NamedTuple):
         if not Path(value).exists():
             raise ValueError(f"{value!r} is not {' or '.join(self.names)}, nor a file")
         return value
+
+
+class NameOrList(NamedTuple):
+    """`auto`, one of some other names, or a list of columns."""
+
+    others: tuple[str, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [AUTO, *self.others]
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, Iterable) and not isinstance(value, str):
+            return tuple(map(str, value))
+        name = str(value).lower()
+        return None if name == AUTO else name if name in self.others else str(value)

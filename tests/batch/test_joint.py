@@ -191,3 +191,15 @@ def test_a_detector_that_holds_another_marker_is_a_mismatch(tsne):
         "in", "--joint", command="batch"
     )
     assert len(joint(tsne, "--exclude", "FL2-A")) == 80
+
+
+def test_parquet_output_keeps_the_types_of_the_files(tsne, blobs):
+    table = pd.DataFrame(blobs(60)[0]).add_prefix("m")
+    table = table.assign(
+        id=2**60 + np.arange(60), ok=[True, False] * 30, seen=pd.Timestamp(2024, 1, 2)
+    )
+    table[:30].to_parquet("a.parquet")
+    table[30:].to_parquet("b.parquet", index=False)
+    tsne("batch", "a.parquet", "b.parquet", "--joint", "-o", "m.parquet", "--no-plot")
+    kept = ["id", "ok", "seen"]
+    pd.testing.assert_frame_equal(pd.read_parquet("m.parquet")[kept], table[kept])

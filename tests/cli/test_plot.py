@@ -82,3 +82,12 @@ def test_a_word_among_number_codes_stays_a_class(tsne):
     )
     tsne("plot", "m.csv", "-o", "a.svg")
     assert "doublet (3)" in texts_in("a.svg")
+
+
+def test_where_leaves_rows_out_of_the_picture(tsne):
+    tsne("embed", "iris.csv", "--no-plot")
+    tsne(
+        "plot", "iris.tsne.csv", "--data", "iris.csv", "--where", "petal_length>2.5", "-o", "p.svg"
+    )
+    legend = Path("p.svg").read_text()
+    assert "virginica" in legend and "setosa" not in legend

@@ -10,6 +10,8 @@ import pytest
 from scipy import sparse
 from sklearn.neighbors import KNeighborsClassifier
 
+from tsne_cli.api.model_file import FORMAT_VERSION
+
 MODELS = Path(__file__).parent.parent / "models"
 AXES = ["tsne_1", "tsne_2"]
 
@@ -158,7 +160,7 @@ def test_a_model_of_format_1_still_opens(tsne):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"tsne_model_version": 2}, "Upgrade tsne"),
+        ({"tsne_model_version": FORMAT_VERSION + 1}, "Upgrade tsne"),
         ({"tsne_model_version": None}, "is no model"),
         ({"rows": None}, "damaged model: rows"),
         ({"embedding": np.zeros((5, 2))}, "damaged model: embedding"),

@@ -1,6 +1,7 @@
 import io
 from types import SimpleNamespace
 
+import flowio
 import numpy as np
 import pandas as pd
 import pytest
@@ -110,3 +111,22 @@ def either_parser(request, monkeypatch):
     """Small files go through Python and large ones through pyarrow; both must agree."""
     threshold = 0 if request.param == "pyarrow" else 2**60
     monkeypatch.setattr("tsne_cli.data.read.text.delimited.ARROW_FROM_BYTES", threshold)
+
+
+@pytest.fixture
+def spillover():
+    return np.array([[1, 0.2], [0.1, 1]])
+
+
+@pytest.fixture
+def dyes(random):
+    return random.lognormal(7, 1, (200, 2))
+
+
+@pytest.fixture
+def fcs(dyes, spillover, random):
+    events = np.column_stack([random.uniform(1e4, 1e5, (200, 2)), dyes @ spillover, range(200)])
+    channels, markers = ["FSC-A", "SSC-A", "B1-A", "R1-A", "Time"], ["", "", "CD3", "CD19 APC", ""]
+    keywords = {"spillover": "2,B1-A,R1-A," + ",".join(map(str, spillover.ravel()))}
+    flowio.create_fcs(stream := io.BytesIO(), events.ravel(), channels, markers, keywords)
+    return stream.getvalue()

@@ -41,6 +41,10 @@ def roles(dataset):
         ("gears", RANDOM.integers(3, 6, 60), "feature"),
         ("acid", RANDOM.integers(0, 90, 60), "feature"),
         ("constant", 7, "feature"),
+        ("price", RANDOM.integers(10**6, 10**7, 60), "feature"),
+        ("price_in_dong", 1000 * RANDOM.integers(10**6, 10**7, 60), "feature"),
+        ("customer", RANDOM.integers(15_500_000, 15_800_000, 60), "id"),
+        ("year_built", RANDOM.integers(1900, 2020, 60), "feature"),
     ],
 )
 def test_a_columns_role_follows_from_its_name_and_values(load, flowers, name, values, role):
@@ -116,7 +120,7 @@ def test_a_name_that_does_not_exist_gets_the_closest(refusal, flowers):
         assert "Did you mean species?" in refusal(flowers, **options)
     assert "Did you mean rose?" in refusal(flowers, where=("species=rosa",))
     assert "from 1 to 4" in refusal(flowers, columns="2-9")
-    assert "'rose' is not a number" in refusal(flowers, columns="a,species")
+    assert "'rose' is not a number" in refusal(flowers, columns="a,species", categorical="none")
 
 
 def test_where_and_sample_choose_rows_in_file_order(load, flowers):
@@ -176,8 +180,8 @@ def test_metadata_is_joined_on_ids(load, refusal, written, flowers):
     assert written(dataset).startswith(b"sample,species,site,age,tsne_1")
     assert load(table, labels=metadata, label="site").labels[1] == "s"
     assert "occurs twice" in refusal(table, labels=pd.concat([metadata, metadata[:1]]))
-    assert "share no sample" in refusal(
-        table, labels=metadata.assign(sample="x" + metadata["sample"])
+    assert "share no id" in refusal(
+        table, labels=metadata.assign(sample=metadata["sample"].str.replace("s", "t"))
     )
 
 
@@ -185,30 +189,6 @@ def test_counts_from_0_and_from_1_are_not_joined(load, flowers):
     sidecar = flowers[["species"]].rename(index=lambda row: row + 1).to_csv()
     dataset = load(flowers[["a", "b"]].to_csv(), labels=sidecar)
     assert dataset.labels.tolist() == flowers.species.tolist()
-
-
-@pytest.fixture
-def distances(measurements):
-    points = measurements.to_numpy()
-    return np.linalg.norm(points[:, None] - points, axis=2).round(6)
-
-
-def test_a_distance_matrix_is_recognised(load, distances):
-    names = [f"s{n}" for n in range(60)]
-    frames = pd.DataFrame(distances), pd.DataFrame(distances, names, names)
-    texts = [frame.to_csv() for frame in frames] + [frames[0].to_csv(header=False, index=False)]
-    for content in (distances, *texts):
-        assert load(content).metric == "precomputed"
-        assert_array_equal(load(content).features, distances)
-    assert load(distances, metric="euclidean").metric == "euclidean"
-    part = load(distances, sample=9)
-    assert_array_equal(part.features, distances[np.ix_(part.chosen, part.chosen)])
-
-
-def test_other_square_tables_are_no_distances(load, refusal, distances):
-    for matrix, fault in ((np.triu(distances), "symmetric"), (distances + 1, "diagonal")):
-        assert load(matrix).metric == "euclidean"
-        assert fault in refusal(matrix, metric="precomputed")
 
 
 @pytest.mark.parametrize("classes", [10, 20])
@@ -219,14 +199,6 @@ def test_labels_that_take_turns_are_no_running_number(load, measurements, classe
 def test_huge_measurements_are_no_ids(load, measurements):
     table = measurements.assign(a=measurements.a * 1e30).to_csv(index=False, header=False)
     assert load(table).features.shape == (60, 3)
-
-
-def test_a_missing_distance_is_mirrored_and_never_imputed(load, refusal, distances):
-    gappy = distances.copy()
-    gappy[2, 5] = np.nan
-    assert_array_equal(load(gappy).features, distances)
-    gappy[5, 2] = np.nan
-    assert "rows 3 and 6 have no finite distance" in refusal(gappy)
 
 
 def test_ids_join_across_names_and_spellings(load, flowers, barcodes):
@@ -256,6 +228,8 @@ def test_bins_pairs_and_tokens_do_not_displace_the_measurements(load, measuremen
         ("n_genes", np.arange(27), True),
         ("dose", [0, 0.5, 2.5], False),
         ("level", [0, 1 / 3], True),
+        ("sub", [f"{a},{b}" for a in range(7) for b in range(3)], False),
+        ("sub", [f"{a}_{b}" for a in range(70) for b in range(3)], False),
         ("label", np.arange(119) / 4, True),
     ],
 )
@@ -267,3 +241,60 @@ def test_class_codes_are_told_from_measurements(name, values, is_measured):
 def test_one_long_label_does_not_widen_the_others(load, measurements):
     labels = load(measurements.assign(label=["x" * 3000] + ["a"] * 59)).labels
     assert labels.nbytes == 8 * 60
+
+
+@pytest.mark.parametrize("name", ["leiden", "sub"])
+@pytest.mark.parametrize("cells", [["3,0", "3,1", "3,10"], ["1", "2", "3,0"], ["0_1", "1_0", "1"]])
+def test_subclusters_are_classes_and_no_numbers(load, measurements, name, cells):
+    dataset = load(measurements.assign(**{name: cells * 20}))
+    assert (dataset.feature_names, dataset.labels.tolist()) == (["a", "b", "c"], cells * 20)
+
+
+def test_na_values_none_keeps_a_class_of_that_name(load, measurements):
+    assert load(measurements.assign(label=["none", "mild"] * 30), na_values="none").classes == 2
+
+
+@pytest.mark.parametrize("ours", ["LFQ.intensity.{}", "{}_R1.bam", "X{}"])
+def test_ids_join_across_a_prefix_or_suffix(load, flowers, ours):
+    names = [f"{n % 7}-{n}" for n in range(60)]
+    table = flowers[["a", "b"]].assign(name=[ours.format(n.replace("-", ".")) for n in names])
+    design = pd.DataFrame({"run": names, "species": flowers.species})[::-1]
+    assert load(table, labels=design).labels.tolist() == flowers.species.tolist()
+
+
+def test_ids_that_differ_are_not_matched_by_position_unless_asked(load, refusal, flowers):
+    table = flowers[["a", "b"]].assign(name=[f"mouse{n}" for n in range(60)])
+    design = pd.DataFrame({"run": [f"SRR{700 + n}" for n in range(60)], "species": flowers.species})
+    message = refusal(table, labels=design)
+    assert "'mouse0' in name and 'SRR700' in run" in message and "--exclude name" in message
+    assert load(table, labels=design, exclude="name").labels.tolist() == flowers.species.tolist()
+
+
+def test_ids_join_after_the_spreadsheet_guard(load, written, flowers):
+    table = flowers.assign(name=[f"=A{n}" for n in range(60)])
+    guarded = written(load(table[::-1]))
+    assert b"'=A1" in guarded
+    dataset = load(table.drop(columns="species"), labels=guarded)
+    assert dataset.labels.tolist() == flowers.species.tolist()
+
+
+@pytest.mark.parametrize(
+    ("conditions", "query"),
+    [
+        (["a<10"], "a < 10"),
+        (["a >= 9", "a<=11.5"], "9 <= a <= 11.5"),
+        (["species!=rose", "b>1e1"], "species != 'rose' and b > 10"),
+        (["income=<=50K", "age>50=yes"], "index % 6 == 0"),
+        (["gappy<5"], "index % 2 == 1"),
+    ],
+)
+def test_where_compares(load, flowers, conditions, query):
+    more = {"income": ["<=50K", ">50K"] * 30, "age>50": ["yes", "no", "no"] * 20}
+    flowers = flowers.assign(**more, gappy=[-999, 1.5] * 30)
+    dataset = load(flowers, where=tuple(conditions), na_values="-999")
+    assert dataset.chosen.tolist() == flowers.query(query).index.tolist()
+
+
+def test_where_compares_only_numbers(refusal, flowers):
+    assert "needs a number" in refusal(flowers, where=("a<big",))
+    assert "'rose' is not a number" in refusal(flowers, where=("species<3",))

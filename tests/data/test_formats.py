@@ -1,13 +1,14 @@
 import gzip
 import io
 import os
+import re
 import subprocess
 import sys
+import tarfile
 import threading
 import zipfile
 from pathlib import Path
 
-import flowio
 import h5py
 import numpy as np
 import pandas as pd
@@ -210,37 +211,6 @@ def test_h5ad_output_is_the_input_with_the_map(load, written, h5ad):
         assert file["obsm/X_pca"].shape == (80, 10)
 
 
-SPILLOVER = np.array([[1, 0.2], [0.1, 1]])
-
-
-@pytest.fixture
-def dyes(random):
-    return random.lognormal(7, 1, (200, 2))
-
-
-@pytest.fixture
-def fcs(dyes, random):
-    events = np.column_stack([random.uniform(1e4, 1e5, (200, 2)), dyes @ SPILLOVER, range(200)])
-    channels, markers = ["FSC-A", "SSC-A", "B1-A", "R1-A", "Time"], ["", "", "CD3", "CD19 APC", ""]
-    keywords = {"spillover": "2,B1-A,R1-A," + ",".join(map(str, SPILLOVER.ravel()))}
-    return made_by(lambda s: flowio.create_fcs(s, events.ravel(), channels, markers, keywords))
-
-
-def test_fcs_is_compensated_and_knows_its_markers(load, fcs, dyes):
-    assert_allclose(load(fcs).features, dyes, rtol=1e-4)
-    assert_allclose(load(fcs, compensate=False).features, dyes @ SPILLOVER, rtol=1e-6)
-    assert load(fcs, columns="cd19,FSC-A").feature_names == ["FSC-A", "R1-A"]
-    assert fit_normalizer(load(fcs).whole.features, Preparing()).cofactor == 150
-
-
-def test_fcs_output_gains_two_channels_and_is_compensated_once(load, written, fcs):
-    copy = written(load(fcs), "fcs")
-    flow = flowio.FlowData(io.BytesIO(copy))
-    assert flow.pnn_labels[-2:] == ["tsne_1", "tsne_2"]
-    assert flow.as_array()[7, -2:].tolist() == [7, 7.5]
-    assert_array_equal(load(copy).features, load(fcs).features)
-
-
 def test_every_truncated_file_is_named_as_such(refusal, flowers, counts, h5ad, fcs):
     sparse = scipy.sparse.coo_array(counts)
     files = [
@@ -360,3 +330,153 @@ def test_one_rule_says_which_files_are_no_data(load, flowers, tmp_path, name, is
         archive.writestr(name, flowers[:9].to_csv(index=False))
     assert load(path, key=None if is_aside else "flowers.csv").rows == 60
     assert load(path, key=name).rows == 9
+
+
+def test_arff_names_its_columns_and_states_its_categories(load, refusal):
+    head = "% " + "about " * 200 + "\n@RELATION r\n@attribute 'leg count' integer [0, 8]\n"
+    head += "@attribute b real\n@attribute class {1, 2, 'café'}\n@data\n"
+    dataset = load(head + "4, 0.5, 2\n2, 1.5, 1\n0, 2.5, 'café'\n")
+    assert (dataset.feature_names, dataset.labels.tolist()) == (
+        ["leg count", "b"],
+        ["2", "1", "café"],
+    )
+    assert "sparse rows" in refusal(head + "{0 4, 2 1}\n")
+
+
+@pytest.mark.parametrize("width", [6, 300])
+def test_libsvm(load, random, width):
+    from sklearn.datasets import dump_svmlight_file
+
+    matrix = (random.normal(size=(90, width)) * (random.random((90, width)) < 4 / width)).round(3)
+    matrix[-1, -1] = 1
+    labels = np.arange(90) % 3
+    dataset = load(made_by(lambda s: dump_svmlight_file(matrix, labels, s, zero_based=False)))
+    assert_array_equal(scipy.sparse.csr_array(dataset.features).toarray(), matrix)
+    assert (dataset.classes, scipy.sparse.issparse(dataset.features)) == (3, width == 300)
+
+
+@pytest.mark.parametrize("form", [np.array, np.transpose, scipy.sparse.csc_array])
+def test_matlab(load, counts, form):
+    variables = {"set": {"fea": form(counts * 1.0)}, "labels": np.arange(80) // 20}
+    dataset = load(made_by(lambda stream: scipy.io.savemat(stream, variables)))
+    assert_array_equal(scipy.sparse.csr_array(dataset.features).toarray(), counts)
+    assert dataset.classes == 4
+
+
+def test_safetensors(load, measurements):
+    from safetensors.numpy import save
+
+    vectors = np.ascontiguousarray(measurements, np.float32)
+    assert load(save({"embeddings": vectors, "labels": np.arange(60) // 20})).classes == 3
+    halves = save({"embeddings": (vectors.view(np.uint32) >> 16).astype(np.uint16)})
+    size = int.from_bytes(halves[:8], "little")
+    header = halves[8 : 8 + size].replace(b"U16", b"BF16")
+    content = len(header).to_bytes(8, "little") + header + halves[8 + size :]
+    assert_allclose(load(content).features, vectors, rtol=2**-7)
+
+
+def test_feather_zstd_and_a_folder_of_parquet_parts(load, refusal, flowers, tmp_path):
+    import pyarrow as pa
+
+    flowers.to_parquet(folder := tmp_path / "t.parquet", partition_cols=["species"])
+    (folder / "_SUCCESS").touch()
+    packed = pa.compress(flowers.to_csv(index=False).encode(), "zstd", asbytes=True)
+    for content in (made_by(flowers.to_feather), packed, folder):
+        dataset = load(content)
+        assert dict(zip(map(tuple, dataset.features), dataset.labels, strict=True)) == {
+            tuple(row[:3]): row[3] for row in flowers.to_numpy()
+        }
+    assert len(input_files(str(folder), Settings())) == 3
+    flowers[["a", "b"]].to_parquet(folder / "other.parquet")
+    assert "different columns" in refusal(folder)
+
+
+def hdf5_of(arrays):
+    with h5py.File(stream := io.BytesIO(), "w") as file:
+        file.update(arrays)
+        for group in {path.rpartition("/")[0] for path in arrays if path.endswith("/_index")}:
+            order = [name for name in file[group] if name != "_index"]
+            file[group].attrs.update({"_index": "_index", "column-order": order})
+    return stream.getvalue()
+
+
+def test_loom_stores_genes_by_cells(load, counts):
+    genes, types = [f"g{n}" for n in range(300)], ["B", "T"] * 40
+    dataset = load(
+        hdf5_of({"matrix": counts.T, "row_attrs/Gene": genes, "col_attrs/cell_type": types})
+    )
+    assert_array_equal(dataset.features, counts)
+    assert (dataset.feature_names, dataset.labels.tolist()) == (genes, types)
+
+
+def test_anndata_without_x_never_gives_an_earlier_map(load, refusal, counts):
+    cells = [f"c{n}" for n in range(80)]
+    maps = {
+        "obs/_index": cells,
+        "var/_index": ["g"],
+        "obsm/X_umap": counts[:, :2],
+        "obsm/a": counts[:, :3],
+    }
+    assert "--key" in refusal(hdf5_of(maps))
+    frame = {f"obsm/adt/CD{n}": counts[:, n] for n in range(5)} | {"obsm/adt/_index": cells}
+    assert load(hdf5_of(maps | frame)).feature_names == [f"CD{n}" for n in range(5)]
+
+
+def test_a_second_genome_is_named(load, counts, barcodes):
+    sparse = scipy.sparse.csr_array(counts)
+    parts = {name: getattr(sparse, name) for name in ("data", "indices", "indptr")}
+    parts |= {"shape": [300, 80], "barcodes": barcodes, "gene_names": list(map(str, range(300)))}
+    content = hdf5_of({f"{genome}/{k}": v for genome in ("hg19", "mm10") for k, v in parts.items()})
+    assert load(content).notes == ["read hg19; --key chooses another: mm10"]
+
+
+def test_counts_in_matrix_market_lie_either_way(load, refusal, counts, barcodes, tmp_path):
+    def market(matrix, comment=""):
+        return made_by(lambda s: scipy.io.mmwrite(s, scipy.sparse.coo_array(matrix), comment))
+
+    (folder := tmp_path / "cells").mkdir()
+    (folder / "matrix.mtx").write_bytes(market(counts))
+    (folder / "barcodes.tsv").write_text("\n".join(barcodes))
+    (folder / "genes.tsv").write_text("\n".join(f"g{n}" for n in range(300)))
+    for content in (folder, market(counts), market(counts.T, "metadata_json: {}")):
+        assert_array_equal(load(content).features.toarray(), counts)
+    assert "--transpose" in refusal(market(counts.T))
+
+
+def test_a_key_is_used_once(load, counts):
+    inner = made_by(lambda stream: np.savez(stream, X=counts, few=counts[:9]))
+    content = zipped({"a.npz": inner, "b.npz": inner})
+    assert load(content, key="b.npz").rows == 80
+    assert (
+        load(content, key="b.npz/few").rows == load(zipped({"a.npz": inner}), key="few").rows == 9
+    )
+
+
+@pytest.mark.parametrize("form", ["300 8\n{}", "{}"])
+def test_the_word_total_is_no_footer(load, random, form):
+    words, mark = [f"w{n}" for n in range(298)], " " if "300" in form else ","
+    words += [" " if mark == " " else "the", "total"]
+    lines = [mark.join([word, *map(str, random.normal(size=8).round(4))]) for word in words]
+    assert load(form.format("\n".join(lines))).features.shape == (300, 8)
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        (gzip.compress(b"X\n\0\0\0\3\0\4\3\1"), "R object"),
+        (gzip.compress(b"RDX3\nX\n\0\0\0\3"), "R workspace"),
+        (b"##fileformat=VCFv4.2\n#CHROM\tPOS\n1\t5\n", "VCF"),
+        (b"SQLite format 3\0\x10\0", "SQLite"),
+        (b"\x89PNG\r\n\x1a\n\0", "PNG"),
+        (b"\xff\xd8\xff\xe0\0\x10JFIF", "JPEG"),
+        (gzip.compress(tarfile.TarInfo("a.csv").tobuf()), "tar"),
+        (zipped({"t/data.pkl": "x", "t/data/0": "x"}), "PyTorch"),
+        (zipped({"a.zarr/.zgroup": "{}", "a.zarr/X/0.0": "x"}), "zarr"),
+        (hdf5_of({"mod/rna/X": [[1, 2]], "obs/x": [1], "var/x": [1]}), "h5mu"),
+        (hdf5_of({"df/block0_items": ["a"], "df/block0_values": [[1]]}), "pandas"),
+        (b"1 2\nword " + np.float32([1, 2]).tobytes(), "word2vec"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_other_formats_are_named_for_what_they_are(refusal, content, named):
+    assert re.search(f"it is an? [^.]*{named}|\\(.{named}\\)", refusal(content))

@@ -1,3 +1,4 @@
+import json
 from types import SimpleNamespace
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose
 
+import tsne_cli
 from tsne_cli.data.normalize.normalizer import fit_normalizer
 from tsne_cli.errors import TsneError
 from tsne_cli.settings import Preparing
@@ -139,13 +141,55 @@ def test_cytometry_is_transformed_once(normalized, random, header, cofactor):
     assert normalized(np.arcsinh(raw / cofactor)).method == "none"
 
 
-def test_size_is_taken_out_only_where_it_hides_shapes(normalized, random):
-    bodies = random.uniform(1, 2.5, (200, 1)) * [8, 7, 16, 19] * random.normal(1, 0.01, (200, 4))
-    assert normalized(bodies).method != "l2"
-    bodies[::2] *= [1.05, 1.05, 0.95, 0.95]
-    assert normalized(bodies).method == "l2"
-    bodies[:100] *= 10
-    assert normalized(bodies).method != "l2"
+def test_columns_that_grow_together_keep_their_trend(normalized, random):
+    prices = random.uniform(1, 2.5, (200, 1)) * [8, 7, 16, 19] * random.normal(1, 0.01, (200, 4))
+    prices[::2] *= [1.05, 1.05, 0.95, 0.95]
+    assert np.corrcoef(normalized(prices).matrix.sum(axis=1), prices[:, 0])[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("width", [20, 140, 900])
+def test_one_column_in_another_unit_does_not_rule_the_rest(normalized, random, width):
+    answers = random.integers(1, 6, (300, width)).astype(float)
+    answers[:, 13] = random.normal(70, 15, 300).round()
+    assert normalized(answers).method == "standard"
+
+
+def test_correlated_columns_in_other_units_share_no_scale(normalized, random):
+    height = random.normal(170, 10, 300)
+    weight = height - 100 + random.normal(0, 4, 300)
+    assert (
+        normalized(np.column_stack([height, weight, random.normal(25, 3, 300)])).method
+        == "standard"
+    )
+
+
+def test_transform_notices_raw_counts_beside_logged_values(counts):
+    for old, new in ((counts, np.log1p(counts)), (np.log1p(counts), counts)):
+        result = tsne_cli.embed(old)
+        assert result.transform(old[:1]).points.shape == (1, 2)
+        with pytest.raises(TsneError, match="in the same form"):
+            result.transform(new)
+
+
+def test_a_joint_map_notices_raw_counts_beside_logged_values(tsne, counts):
+    np.save("a.npy", counts)
+    np.save("b.npy", np.log1p(counts))
+    message = tsne.error("a.npy", "b.npy", "--joint", command="batch")
+    assert "a.npy holds raw values, and b.npy holds logged" in message
+
+
+def test_files_of_a_batch_with_the_same_columns_get_one_method(tsne, random):
+    def methods(*files):
+        report = json.loads(tsne("batch", *files, "--no-plot", "--report", "-").stdout)
+        return [(each["settings"]["normalize"], each["status"]) for each in report["files"]]
+
+    for name, columns, spread in (("a", "xyz", 1), ("b", "xyz", 9), ("c", "uvw", 1)):
+        table = random.normal(0, [1, spread, 1], (99, 3))
+        pd.DataFrame(table, columns=list(columns)).to_csv(f"{name}.csv", index=False)
+    files = "a.csv", "b.csv", "c.csv"
+    assert methods(*files) == [("standard", "done"), ("standard", "done"), ("none", "done")]
+    assert {status for _, status in methods(*files)} == {"unchanged"}
+    assert methods("a.csv", "c.csv") == [("none", "done"), ("none", "unchanged")]
 
 
 def test_the_largest_float_is_just_another_wild_cell(normalized, mixed):

@@ -10,7 +10,7 @@ from tsne_cli.engine.forces.exact import exact_kl
 from tsne_cli.engine.forces.fast import sampled_kl
 from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.graph import NeighborGraph
-from tsne_cli.engine.neighbors.spaces import Coordinates, Space
+from tsne_cli.engine.neighbors.spaces import Coordinates, ListedNeighbors, Space
 
 # Kobak and Berens's measures: 10 neighbours, and the pairs among 1,000 rows.
 NEIGHBORS = 10
@@ -21,7 +21,9 @@ GRAPH_NEIGHBORS = 3 * NEIGHBORS
 
 
 def neighbor_count(space: Space) -> int:
-    return min(NEIGHBORS, space.rows - 1)
+    return min(
+        NEIGHBORS, space.matrix.shape[1] if isinstance(space, ListedNeighbors) else space.rows - 1
+    )
 
 
 def shares_kept(space: Space, embedding: Matrix, rows: Indices, in_data: Array) -> Floats:
@@ -74,12 +76,14 @@ def fidelity(graph: NeighborGraph, space: Space, embedding: Matrix) -> Floats:
 
 
 def distance_correlation(space: Space, embedding: Matrix) -> float | None:
-    """Spearman's correlation of distances in the data and on the map. None if all are equal."""
+    """Spearman's correlation of distances in the data and on the map. None if there is none."""
     rows = sample_rows(space.rows, CORRELATED_ROWS)
+    if not (among := space.among(rows)):
+        return None
     pairs = np.tri(len(rows), k=-1, dtype=bool)
     one, other = space.pool.map(
         lambda each: _centred_ranks(each.squared_distances(slice(None))[pairs]),
-        [space.among(rows), Coordinates(embedding[rows], 1, space.pool)],
+        [among, Coordinates(embedding[rows], 1, space.pool)],
     )
     spread = np.sqrt((one @ one) * (other @ other))
     return float(one @ other / spread) if spread else None

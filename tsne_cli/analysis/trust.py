@@ -7,7 +7,7 @@ import numpy as np
 from tsne_cli.analysis.map_neighbors import nearest_on_map
 from tsne_cli.analysis.scores import NEIGHBORS, neighbor_count
 from tsne_cli.arrays import Array, Matrix, sample_rows, slices
-from tsne_cli.engine.neighbors.spaces import Space
+from tsne_cli.engine.neighbors.spaces import ListedNeighbors, Space
 
 RANKED_PAIRS, FEWEST_RANKED_ROWS = 10**8, 500
 BLOCK_PAIRS = 2**21
@@ -17,8 +17,10 @@ APART, NOTABLE_GAP = 0.85, 0.1
 ClassVerdict = Literal["apart", "overlaps", "mixed by the map", "parted by the map"]
 
 
-def trustworthiness(space: Space, embedding: Matrix) -> float:
+def trustworthiness(space: Space, embedding: Matrix) -> float | None:
     """Venna and Kaski's: 1, less how far down the data's ranking the map's neighbours lie."""
+    if isinstance(space, ListedNeighbors):  # It ranks only the nearest.
+        return None
     n, k = space.rows, min(NEIGHBORS, (space.rows - 1) // 2)
     rows = sample_rows(n, max(RANKED_PAIRS // n, FEWEST_RANKED_ROWS))
     on_map = nearest_on_map(embedding, rows, k, space.pool)

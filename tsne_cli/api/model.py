@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 
 from tsne_cli.api.report import Report
 from tsne_cli.arrays import Array, Matrix
+from tsne_cli.data.columns.scale import scale_of
 from tsne_cli.data.columns.schema import Schema
 from tsne_cli.data.dataset import Dataset, Features, Metadata
 from tsne_cli.data.load import load_dataset
 from tsne_cli.data.normalize.normalizer import Normalizer
+from tsne_cli.data.notation import joined_na_values
 from tsne_cli.data.read.anndata import ANNDATA, is_anndata
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.place import ReferenceMap
-from tsne_cli.errors import UsageError
+from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.mentions import option
 from tsne_cli.progress import Stage
 from tsne_cli.settings import Data, Reading, Settings
@@ -46,12 +48,20 @@ class Model:
         """New rows, with settings under which a cell means what it meant in the model's data."""
         typed, own = settings.reading, self.reading
         settings = settings.updated(
-            na_values=",".join(filter(None, [typed.na_values, own.na_values])) or None,
+            na_values=joined_na_values(typed.na_values, own.na_values),
             key=typed.key or (own.key if is_anndata(source) else None),
             compensate=own.compensate,
+            apply_gains=own.apply_gains,
             purpose="shared features",
         )
-        return load_dataset(source, settings, self.schema), settings
+        dataset = load_dataset(source, settings, self.schema)
+        if {self.schema.scale, scale := scale_of(dataset.features)} == {"raw", "transformed"}:
+            new, old = ("raw", "logged") if scale == "raw" else ("logged or rescaled", "raw")
+            raise TsneError(
+                f"{dataset.metadata.source} holds {new} values, and the model has {old} ones",
+                f"Give the new rows in the same form. In AnnData, {option('key')} chooses a layer.",
+            )
+        return dataset, settings
 
     def setup(
         self, settings: Settings, metadata: Metadata, threads: int, timings: Mapping[Stage, float]

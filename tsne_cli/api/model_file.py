@@ -1,32 +1,39 @@
 """A model as an NPZ file with no pickle. docs/new-rows.md describes every array."""
 
 import io
+import json
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any, get_args
 
 import numpy as np
 
 from tsne_cli.api.model import Model
-from tsne_cli.arrays import Array, factorize
+from tsne_cli.arrays import Array, factorize, offsets_of
+from tsne_cli.data.columns.scale import Scale
 from tsne_cli.data.columns.schema import Schema
 from tsne_cli.data.normalize.counts import CountScaling
 from tsne_cli.data.normalize.normalizer import Normalizer
+from tsne_cli.data.normalize.one_hot import OneHot
 from tsne_cli.data.normalize.scaling import Scaling
 from tsne_cli.data.read.npy import read_arrays
 from tsne_cli.data.read.source import MODEL_MARK
+from tsne_cli.data.table import text_array
 from tsne_cli.engine.place import ReferenceMap
 from tsne_cli.engine.preprocess.projection import Projection
 from tsne_cli.errors import TsneError
-from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
 from tsne_cli.settings import ANGULAR_METRICS, Metric, Normalization, Reading
 from tsne_cli.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def model_bytes(model: Model) -> bytes:
     schema, normalizer, reference = model.schema, model.normalizer, model.reference
     scaling, counts, projection = normalizer.scaling, normalizer.counts, reference.projection
+    one_hot = normalizer.one_hot
     arrays: dict[str, Any] = {
         MODEL_MARK: FORMAT_VERSION,
         "written_by": __version__,
@@ -35,6 +42,7 @@ def model_bytes(model: Model) -> bytes:
         "unnamed_width": schema.width,
         "na_values": model.reading.na_values,
         "compensate": model.reading.compensate,
+        "gains": model.reading.apply_gains,
         "key": model.reading.key,
         "normalize": normalizer.method,
         "cofactor": normalizer.cofactor,
@@ -43,6 +51,12 @@ def model_bytes(model: Model) -> bytes:
         "scaled_reach": scaling and scaling.largest,
         "library_size": counts and counts.library_size,
         "genes": counts and counts.genes,
+        "value_scale": schema.scale,
+        "categories": one_hot and one_hot.places,
+        "level_counts": one_hot and one_hot.widths,
+        "levels": one_hot and _as_json([level for own in schema.levels.values() for level in own]),
+        "level_shares": one_hot and np.concatenate(one_hot.shares),
+        "category_variance": one_hot and one_hot.variance,
         "metric": projection.metric,
         "centre": projection.centre,
         "unit": projection.unit,
@@ -53,20 +67,18 @@ def model_bytes(model: Model) -> bytes:
         "dof": reference.dof,
         "ordinary_reach": reference.novelty_scale,
         "label": schema.label,
-        "labels": None if model.labels is None else _fixed_width(model.labels),
     }
+    if model.labels is not None:
+        classes, codes = factorize(model.labels)
+        arrays |= {"classes": _as_json(classes), "class_codes": codes}
     content = io.BytesIO()
     np.savez(content, **{name: value for name, value in arrays.items() if value is not None})
     return content.getvalue()
 
 
-def _fixed_width(labels: Array) -> Array:
-    names, codes = factorize(labels)
-    needed = 8 * len(codes) * max(map(len, names))
-    require_memory(
-        needed, "Saving labels this long", f"Choose a shorter one with {option('label')}."
-    )
-    return np.asarray(np.array(names, str)[codes])
+def _as_json(texts: list[str]) -> bytes:
+    """In NumPy's own strings, every text would be as wide as the longest."""
+    return json.dumps(texts).encode()
 
 
 def read_model(path: str) -> Model:
@@ -119,6 +131,13 @@ class _Parts:
     def text(self, name: str) -> str | None:
         return self.single(name, "U") if name in self else None
 
+    def texts(self, name: str) -> list[str]:
+        with suppress(ValueError, RecursionError):
+            texts = json.loads(self.single(name, "S"))
+            if isinstance(texts, list) and all(isinstance(text, str) for text in texts):
+                return texts
+        raise ValueError(name)
+
     def positive(self, name: str) -> float:
         if not 0 < (number := float(self.single(name, "fi"))) < np.inf:
             raise ValueError(name)
@@ -147,11 +166,13 @@ def _model_of(parts: _Parts) -> Model:
     width = len(features)
     label = parts.text("label")
     medians = parts.array("medians", "f", width)
-    schema = Schema(features, medians, label, parts.single("unnamed_width", "iu"))
-    normalizer = _normalizer_of(parts, width)
+    one_hot, levels = _categories_of(parts, width) if "categories" in parts else (None, {})
+    scale = parts.choice("value_scale", Scale) if "value_scale" in parts else None
+    schema = Schema(features, medians, label, parts.single("unnamed_width", "iu"), levels, scale)
+    normalizer = replace(_normalizer_of(parts, width - len(levels)), one_hot=one_hot)
 
     metric = parts.choice("metric", Metric)
-    width = len(normalizer.counts.genes) if normalizer.counts else width
+    width = len(normalizer.owners(width))
     centre = parts.array("centre", "f", width + (metric in ANGULAR_METRICS))
     columns = parts.indices("columns", len(centre)) if "columns" in parts else None
     width = len(centre if columns is None else columns)
@@ -167,13 +188,33 @@ def _model_of(parts: _Parts) -> Model:
         ReferenceMap(
             projection, rows, embedding, parts.positive("dof"), parts.positive("ordinary_reach")
         ),
-        None if label is None else parts.array("labels", "U", len(rows)).astype(object),
+        None if label is None else _labels_of(parts, len(rows)),
         Reading(
             na_values=parts.text("na_values"),
             key=parts.text("key"),
             compensate=parts.single("compensate", "b"),
+            apply_gains="gains" in parts and parts.single("gains", "b"),
         ),
     )
+
+
+def _labels_of(parts: _Parts, rows: int) -> Array:
+    if "labels" in parts:  # Format 1
+        return parts.array("labels", "U", rows).astype(object)
+    classes = text_array(parts.texts("classes"))
+    parts.array("class_codes", "iu", rows)
+    return np.asarray(classes[parts.indices("class_codes", len(classes))])
+
+
+def _categories_of(parts: _Parts, width: int) -> tuple[OneHot, dict[int, list[str]]]:
+    places, names = parts.indices("categories", width).tolist(), parts.texts("levels")
+    edges = offsets_of(parts.array("level_counts", "iu", len(places)))
+    shares = parts.array("level_shares", "f", len(names))
+    if places != sorted(set(places)) or edges[-1] != len(names) or (np.diff(edges) < 1).any():
+        raise ValueError("level_counts")
+    own = [slice(*ends) for ends in pairwise(edges)]
+    one_hot = OneHot(places, [shares[each] for each in own], parts.positive("category_variance"))
+    return one_hot, {place: names[each] for place, each in zip(places, own, strict=True)}
 
 
 def _normalizer_of(parts: _Parts, width: int) -> Normalizer:

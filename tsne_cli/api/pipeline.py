@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tsne_cli.analysis.influence import Influence, influence_of
 from tsne_cli.analysis.scores import GRAPH_NEIGHBORS, fidelity
 from tsne_cli.api.report import Report
 from tsne_cli.arrays import Array
@@ -13,7 +14,7 @@ from tsne_cli.data.normalize.normalizer import Normalizer, fit_normalizer
 from tsne_cli.engine.fit import Fit, fit
 from tsne_cli.engine.native.first_run import compile_kernels
 from tsne_cli.engine.native.threads import Pool
-from tsne_cli.engine.neighbors.spaces import Space
+from tsne_cli.engine.neighbors.spaces import Space, usual_degree
 from tsne_cli.engine.plan import Plan, check_options, make_plan
 from tsne_cli.engine.prepare import check_pca, prepare_space
 from tsne_cli.engine.preprocess.projection import Projection
@@ -38,6 +39,16 @@ def check_settings(settings: Settings) -> None:
     check_pca(settings.tsne.metric, settings.preparing.pca)
 
 
+def plan_for(features: Features, options: Tsne) -> Plan:
+    return make_plan(options, features.matrix.shape[0], listed=listed_neighbors(features))
+
+
+def listed_neighbors(features: Features) -> int | None:
+    """How many each row has, if the input is a graph of them."""
+    is_graph = features.metric == "precomputed" and not isinstance(features.matrix, np.ndarray)
+    return usual_degree(features.matrix) if is_graph else None
+
+
 def prepare(
     dataset: Dataset,
     settings: Settings,
@@ -48,27 +59,34 @@ def prepare(
 ) -> Prepared:
     """All that comes before the fit. The features can be most of a run's memory."""
     features, metadata = dataset
-    plan = plan or make_plan(settings.tsne, features.matrix.shape[0])
+    plan = plan or plan_for(features, settings.tsne)
     start = _read_start(metadata, settings.tsne)
     if plan.method == "fast" and not settings.running.dry_run:
         compile_kernels(pool.threads, progress)
-    normalizer, projection, space = preprocess(features, settings.preparing, pool, progress)
-    width = len(normalizer.counts.genes) if normalizer.counts else features.matrix.shape[1]
+    normalizer, projection, space, influence = preprocess(
+        features, settings.preparing, pool, progress
+    )
+    width = len(features.names)
+    width = len(np.unique(normalizer.owners(width))) if normalizer.counts else width
     notes = [*metadata.notes, *normalizer.notes, *plan.notes]
     threads, timings = pool.threads, progress.timings
-    setup = Report(settings, metadata, width, normalizer, projection, threads, timings, notes, plan)
+    setup = Report(
+        settings, metadata, width, normalizer, projection, threads, timings, notes, plan, influence
+    )
     return Prepared(setup, plan, space, start, features if keep_features else None)
 
 
 def preprocess(
     features: Features, preparing: Preparing, pool: Pool, progress: Progress
-) -> tuple[Normalizer, Projection, Space]:
+) -> tuple[Normalizer, Projection, Space, list[Influence]]:
     with progress.stage("prepare"):
         normalizer = fit_normalizer(features, preparing)
         components = normalizer.components if preparing.pca is None else preparing.pca
         normalized = normalizer.apply(features.matrix)
         space, projection = prepare_space(normalized, features.metric, components, pool)
-    return normalizer, projection, space
+        owners = normalizer.owners(len(features.names))
+        influence = influence_of(normalized, owners, features.names, features.metric, pool)
+    return normalizer, projection, space, influence
 
 
 def fit_with_findings(

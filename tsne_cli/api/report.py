@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from tsne_cli.analysis.influence import Influence
 from tsne_cli.data.dataset import Metadata
 from tsne_cli.data.normalize.normalizer import Normalizer
 from tsne_cli.data.write.output import Output
@@ -26,6 +27,7 @@ class Report:
     timings: Mapping[Stage, float]
     notes: Sequence[str]
     plan: Plan | None = None
+    influence: Sequence[Influence] = ()
     warnings: Sequence[str] = ()
     quality: Mapping[str, Any] = field(default_factory=dict)
     outputs: Mapping[str, Output] = field(default_factory=dict)
@@ -49,6 +51,7 @@ class Report:
             "label": metadata.label,
             "classes": metadata.classes,
             "ids": metadata.ids,
+            "influence": [each._asdict() for each in self.influence],
             "other_columns": [asdict(role) for role in metadata.roles if role.role != "feature"],
         }
 

@@ -26,7 +26,6 @@ from tsne_cli.data.write.output import Output
 from tsne_cli.data.write.tables import output_columns
 from tsne_cli.engine.native.first_run import compile_kernels
 from tsne_cli.engine.native.threads import open_pool
-from tsne_cli.matrices import dense
 from tsne_cli.plots.panels import sheet_of
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Progress
@@ -125,7 +124,7 @@ class Result:
 
         def values(column: Column) -> Array:
             if features and column.slot is not None:
-                return dense(features.matrix[:, [column.slot]])[:, 0]
+                return features.values(column.slot)
             return np.asarray(values_to_show(column, Notation())[metadata.placed])
 
         return {column.name: values(column) for column in chosen}

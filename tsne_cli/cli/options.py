@@ -8,7 +8,7 @@ from click.shell_completion import CompletionItem
 from tsne_cli import settings
 from tsne_cli.cli.flags import as_flag
 from tsne_cli.settings import ALLOWED, Settings
-from tsne_cli.values import AUTO, Choice, NameOrFile, Number, Several
+from tsne_cli.values import AUTO, Choice, NameOrFile, NameOrList, Number, Several
 
 HEADINGS = {
     "batching": "Files",
@@ -32,7 +32,9 @@ FILE = click.Path(readable=False, allow_dash=True)
 
 
 class Allowed(click.ParamType[Any]):
-    def __init__(self, kind: Number | Choice | Several | NameOrFile, metavar: str | None) -> None:
+    def __init__(
+        self, kind: Number | Choice | Several | NameOrFile | NameOrList, metavar: str | None
+    ) -> None:
         self._kind, self._names = kind, getattr(kind, "names", ())
         if isinstance(kind, Number):
             metavar = f"{AUTO}|" * kind.auto + ("N" if kind.kind is int else "X")
@@ -78,7 +80,17 @@ OPTIONS = (
     flag("--id", "The column that names the rows.", "COL"),
     flag("--columns", "The features: names, numbers, ranges and globs.", "LIST"),
     flag("--exclude", "Columns that are no features.", "LIST"),
-    flag("--where", "Only rows with this value. May be repeated.", "COL=VALUE", multiple=True),
+    flag(
+        "--categorical",
+        "The categories that are features. auto takes them if they outnumber the numbers.",
+        "LIST",
+    ),
+    flag(
+        "--where",
+        "Only rows that meet this. Also != < <= > >=. May be repeated.",
+        "COL=VALUE",
+        multiple=True,
+    ),
     flag("--sample", "Only this many random rows."),
     flag("--delimiter", "What separates the cells. Found if not given.", "CHAR"),
     flag("--decimal", "The decimal mark. Found if not given.", "CHAR"),

@@ -19,6 +19,8 @@ HEADING_WIDTH = 11
 MOST_COLUMN_LINES = 12
 MOST_CLASS_LINES = 50
 LONGEST_NAME = 40
+# Features are alike if none weighs more than this many times the average.
+ALIKE = 1.5
 
 
 def print_summary(console: Console, report: Report, scene: Scene | None) -> None:
@@ -156,6 +158,12 @@ def _preparation(report: Report) -> Iterator[str]:
         kept = projection.variance_kept
         reason = normalizer.reason if kept is None else f"keeps {kept:.1%} of the variance"
         yield f"--pca {projection.components} ({reason})"
+    if report.influence and report.influence[0].share * report.features > ALIKE:
+        shares = (
+            f"{printable(name, LONGEST_NAME)} {share:.{int(share < 0.1)}%}"
+            for name, share in report.influence[:3]
+        )
+        yield f"largest shares of the distances: {', '.join(shares)}"
 
 
 def _parameters(report: Report) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What loading hands on: the features to embed, and everything that travels beside them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsne_cli.arrays import Array
-from tsne_cli.data.table import Column, Kind, Original, scattered
-from tsne_cli.matrices import AnyMatrix
+from tsne_cli.data.cytometry import Stated
+from tsne_cli.data.table import Column, Kind, Original, scattered, text_array
+from tsne_cli.matrices import AnyMatrix, dense
 from tsne_cli.settings import Metric
 
 Role = Literal["feature", "label", "id", "carried", "ignored"]
@@ -36,6 +37,24 @@ class Features:
     unnamed_width: int = 0
     """For a file with no header, how many columns it has."""
     has_own_axes: bool = False
+    levels: dict[int, list[str]] = field(default_factory=dict)
+    """Those of each category, by its column. That holds a row's place among them, or -1."""
+    stated: Stated = field(default_factory=Stated)
+
+    def measurements(self) -> "Features":
+        """Without the categories."""
+        if not self.levels:
+            return self
+        kept = [place for place in range(len(self.names)) if place not in self.levels]
+        names = [self.names[place] for place in kept]
+        return replace(self, matrix=self.matrix[:, kept], names=names, levels={})
+
+    def values(self, place: int) -> Array:
+        """One column, and a category as text."""
+        numbers = dense(self.matrix[:, [place]])[:, 0]
+        if place not in self.levels:
+            return numbers
+        return text_array([*self.levels[place], "", ""])[numbers.astype(np.intp)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ from tsne_cli.data.columns.interpret import interpret
 from tsne_cli.data.columns.schema import Schema
 from tsne_cli.data.combine.sidecar import read_sidecar
 from tsne_cli.data.dataset import Dataset
-from tsne_cli.data.read import open_table
+from tsne_cli.data.read.filenames import parquet_parts
+from tsne_cli.data.shape import open_table
 from tsne_cli.data.write.output import is_stream
 from tsne_cli.errors import UsageError
 from tsne_cli.mentions import option
@@ -17,10 +18,10 @@ from tsne_cli.settings import STANDARD_STREAM, Data, InMemory, Settings
 def load_dataset(source: Data, settings: Settings, schema: Schema | None = None) -> Dataset:
     """With a `schema`, the features are those of an earlier file."""
     typed, metric = settings.columns, settings.tsne.metric
-    table = open_table(source, settings.reading, typed.columns, distances=schema is None)
+    table = open_table(source, settings, schema.features if schema else None)
     if table.has_distances and metric is None:
         metric, override = "precomputed", option("metric", "euclidean")
-        table.notes.append(f"square and symmetric, so read as distances ({override} overrides)")
+        table.notes.append(f"read as distances between the rows ({override} overrides)")
     sidecar = read_sidecar(table, typed, settings.reading)
     features, metadata = interpret(table, sidecar, metric or "euclidean", settings, schema)
     title = "" if isinstance(source, InMemory) or is_stream(source) else Path(source).name
@@ -37,4 +38,5 @@ def input_files(source: str, settings: Settings, *others: str | None) -> list[Pa
         from tsne_cli.data.read.mtx import companion_files
 
         paths += companion_files(paths[0]).values()
+        paths += parquet_parts(paths[0]) if paths[0].is_dir() else []
     return [path for path in dict.fromkeys(paths) if not path.is_dir()]

@@ -42,8 +42,8 @@ class Notation:
 
     @classmethod
     def of(cls, reading: Reading, decimal: str = ".") -> "Notation":
-        typed = (reading.na_values or "").split(",")
-        return cls(decimal, frozenset(word.strip() for word in typed))
+        typed = joined_na_values(reading.na_values) or ""
+        return cls(decimal, frozenset(word.strip() for word in typed.split(",")))
 
     @cached_property
     def missing_codes(self) -> list[float]:
@@ -103,6 +103,18 @@ class Notation:
         return number / 100 if parts["suffix"] == "%" else number
 
 
+def joined_na_values(*lists: str | None) -> str | None:
+    """Several lists as one. A lone `none` is no word, and becomes an empty item."""
+    items = ["" if each.strip() == "none" else each for each in lists if each is not None]
+    return ",".join(items) if items else None
+
+
+def denies_codes(na_values: str | None) -> bool:
+    """Whether the user said that no other number stands for a missing value."""
+    items = joined_na_values(na_values)
+    return items is not None and (items.strip().lower() == "none" or "" in items.split(","))
+
+
 def guess_decimal(name: str, cells: Sequence[str], delimiter: str | None) -> str:
     """The decimal mark under which more cells are numbers."""
     point, comma = Notation("."), Notation(",")
@@ -118,3 +130,20 @@ def guess_decimal(name: str, cells: Sequence[str], delimiter: str | None) -> str
         f"{name}: the comma in {doubtful[0]!r} may mark decimals or thousands",
         f"Say which with {option('decimal', ',')} or {option('decimal', '.')}",
     )
+
+
+# A sign or @ alone starts ordinary labels too (-/-, +ve, @name): a formula also calls a function,
+# refers to another sheet or program, or does arithmetic.
+FORMULA = re.compile(
+    r"""\s*(
+        [=\uff1d].
+        | [-+@\uff0b\uff0d\uff20] .* ([\w.]\s*\( | [|!=] .)
+        | [-+]+ \s* [("]* (\$?[a-z]{1,3}\$?)? [\d.]+ [)"]* \s* [-+*/^&] \s* [\w$("]
+    )""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+
+
+def inert(cell: str) -> str:
+    """The cell, behind an apostrophe if a spreadsheet would run it."""
+    return f"'{cell}" if FORMULA.match(cell) and Notation().read(cell) is None else cell

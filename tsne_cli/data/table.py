@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsne_cli.arrays import Array
+from tsne_cli.data.cytometry import Stated
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import AnyMatrix, dense
 from tsne_cli.memory import SMALLER_HINT, require_memory
@@ -45,6 +46,8 @@ class Column:
     """The rows whose cells are neither numbers nor missing."""
     named: bool = True
     zero_padded: bool = False
+    is_nominal: bool = False
+    """Whether the format states that it holds categories, even if they are spelled as numbers."""
     aliases: tuple[str, ...] = ()
     typed: Any = None
     """The cells in Arrow or NumPy, where the input gave them a type that an output can keep."""
@@ -111,6 +114,9 @@ class Table:
     has_distances: bool = False
     """Whether the `matrix` columns were found to be a square of distances."""
     is_compensated: bool = False
+    stated: Stated = field(default_factory=Stated)
+    spent: tuple[str, ...] = ()
+    """The options that chose among the file's own columns, before it was turned."""
     has_own_axes: bool = False
     """Whether the features are stored components, which mean something else in any other file."""
     decimal: str = "."
@@ -269,3 +275,8 @@ def numbers_as_text(numbers: Array) -> Array:
     distinct, codes = np.unique(numbers, return_inverse=True)
     words = ["" if word == "nan" else word.removesuffix(".0") for word in map(str, distinct)]
     return text_array(words)[codes]
+
+
+def expression_kind(genes: int) -> Kind | None:
+    """A few columns are a marker panel or other measurements, not a transcriptome."""
+    return "counts" if genes >= FEWEST_GENES else None

@@ -1,7 +1,6 @@
 """What a column's name gives away."""
 
 import re
-from collections.abc import Iterable
 from enum import Enum, auto
 from functools import lru_cache
 
@@ -22,10 +21,12 @@ CLASS_WORDS = _vocabulary(
     "label labels class classes cls classe klasse clase target targets species celltype category "
     "diagnosis outcome annotation variety cultivar digit"
 )
-GROUP_WORDS = _vocabulary(
-    "cluster clusters leiden louvain group type quality condition treatment genotype phenotype "
-    "subtype segment status genre topic survived churn population"
+CLUSTER_WORDS = _vocabulary("cluster clusters leiden louvain")
+GROUP_WORDS = CLUSTER_WORDS | _vocabulary(
+    "group type quality condition treatment genotype phenotype "
+    "subtype segment status genre topic survived churn churned population response result"
 )
+LOOSE_GROUP_WORDS = _vocabulary("status type group quality condition result response")
 DESIGN_WORDS = _vocabulary("batch donor patient subject replicate plate fold split")
 CODE_WORDS = _vocabulary("id idx code name no number num index encoded train test")
 COUNT_WORDS = _vocabulary("n num number count counts total age years score per rooms children")
@@ -50,17 +51,6 @@ COORDINATE = re.compile(
 )
 COMPONENT = re.compile(r"(?i)(x_)?(pc|pca|pcoa|comp|component)[-_. ]?\d+")
 BARCODE = re.compile(r"(?<![A-Z])[ACGT]{12,}(?![A-Z])")
-
-_SCATTER = (
-    r"(v|b|r|uv)?[-_ ]?[fs]sc?\d?[-_. ]+(\w+[-_. ])?(a|h|w|lin|log|area|height|width|int|tof)\b.*"
-    r"|[fs]sc( .*)?"
-)
-FLOW_CHANNEL = re.compile(rf"(?i){_SCATTER}|(fj)?comp-[a-z].*")
-MASS_CHANNEL = re.compile(r"[A-Z][a-z]?\d{2,3}\)?D[id]\b|^\d{2,3}[A-Z][a-z]?_")
-INSTRUMENT = re.compile(
-    rf"(?i){_SCATTER}|time|hdr-t|(event|cell)[_ ]?length|center|offset|width|residual"
-    r"|file[_ ]?(num|number)|event ?#?|bead[_ ]?dist|bc_separation_dist|mahalanobis_dist"
-)
 
 
 @lru_cache(maxsize=256)
@@ -97,5 +87,15 @@ def is_heading(cell: str) -> bool:
     return is_plain and (label_hint(cell) is Hint.CLASS or is_id_name(cell))
 
 
-def are_mass_channels(header: Iterable[str]) -> bool:
-    return sum(bool(MASS_CHANNEL.search(name)) for name in header) >= 3
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE_OR_TIME = re.compile(
+    rf"\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}|\d\d?:\d\d|\d{{4}}-\d\d$|\d\d?[- ]{MONTH}[- ,]+\d\d"
+    rf"|{MONTH} \d\d?,? \d{{4}}",
+    re.IGNORECASE,
+)
+
+
+def is_count_name(name: str) -> bool:
+    """`n_visits`, or any plural, such as `cylinders`."""
+    words = words_in(name)
+    return bool(COUNT_WORDS.intersection(words) or (words and re.search("[^siua]s$", words[-1])))

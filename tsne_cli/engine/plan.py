@@ -67,18 +67,29 @@ def check_options(options: Tsne) -> None:
         )
 
 
-def make_plan(options: Tsne, rows: int, lenient: bool = False) -> Plan:
-    """`lenient` has scikit-learn's limits: two rows, and any perplexity below the row count."""
+def make_plan(options: Tsne, rows: int, lenient: bool = False, listed: int | None = None) -> Plan:
+    """`lenient` has scikit-learn's limits: two rows, and any perplexity below the row count.
+
+    `listed` is how many neighbours a row has, if the input is a graph of them.
+    """
     if rows < FEWEST_ROWS and not lenient:
         raise TsneError(f"Too few rows: t-SNE needs at least {FEWEST_ROWS}, and there are {rows}")
     exact_is_best = options.sigma is not None or rows <= MOST_ROWS_FOR_EXACT
     adam = options.optimizer == "adam"
     adam_rate = ADAM_RATE * math.sqrt(max(rows / ADAM_ROWS, 1))
-    perplexities = () if options.sigma else _perplexities(options.perplexity, rows, lenient)
+    largest = math.nextafter(rows, 0) if lenient else largest_perplexity(rows, listed)
+    limit = f"{listed:,} neighbours a row" if listed else f"{rows:,} rows"
+    if max(options.perplexity, default=0) > largest:
+        raise TsneError(
+            f"A perplexity of {max(options.perplexity):g} is too large for {limit}",
+            f"The largest that fits is {option('perplexity', math.floor(largest * 100) / 100)}.",
+        )
+    usual = min(DEFAULT_PERPLEXITY, largest_perplexity(rows, listed))
+    perplexities = () if options.sigma else options.perplexity or (usual,)
     notes = []
     if perplexities and not options.perplexity and perplexities[0] < DEFAULT_PERPLEXITY:
         notes.append(
-            f"the perplexity is lowered to {perplexities[0]:.4g}, the most that {rows} rows allow"
+            f"the perplexity is lowered to {perplexities[0]:.4g}, the most that {limit} allow"
         )
     early = max(EARLY_EXAGGERATION[options.optimizer], options.exaggeration)
     plan = Plan(
@@ -102,18 +113,8 @@ def make_plan(options: Tsne, rows: int, lenient: bool = False) -> Plan:
     return plan
 
 
-def largest_perplexity(rows: int) -> float:
-    return max((rows - 1) / NEIGHBORS_PER_PERPLEXITY, 1)
-
-
-def _perplexities(typed: tuple[float, ...], rows: int, lenient: bool) -> tuple[float, ...]:
-    largest = math.nextafter(rows, 0) if lenient else largest_perplexity(rows)
-    if typed and max(typed) > largest:
-        raise TsneError(
-            f"A perplexity of {max(typed):g} is too large for {rows:,} rows",
-            f"The largest that fits is {option('perplexity', math.floor(largest * 100) / 100)}.",
-        )
-    return typed or (min(DEFAULT_PERPLEXITY, largest_perplexity(rows)),)
+def largest_perplexity(rows: int, listed: int | None = None) -> float:
+    return max((listed or rows - 1) / NEIGHBORS_PER_PERPLEXITY, 1)
 
 
 def _iterations(options: Tsne, rows: int) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsne_cli.arrays import Array, Matrix, sample_rows
 from tsne_cli.engine.native.threads import Pool
-from tsne_cli.engine.neighbors.spaces import Coordinates, DistanceMatrix, Space
+from tsne_cli.engine.neighbors.spaces import Coordinates, DistanceMatrix, ListedNeighbors, Space
 from tsne_cli.engine.preprocess.centering import center_and_scale
 from tsne_cli.engine.preprocess.metrics import SPARSE_HINT, as_metric_sees
 from tsne_cli.engine.preprocess.pca import Components, fit_components
@@ -44,6 +44,9 @@ def prepare_space(
     """`components` is 0 for no PCA, and None for the fewest that do no harm."""
     check_pca(metric, components)
     is_distances = metric == "precomputed"
+    if is_distances and not isinstance(rows, np.ndarray):
+        graph = ListedNeighbors(rows, pool)
+        return graph, Projection(metric, np.zeros(0), graph.unit)
     matrix, unit, centre, columns = center_and_scale(
         as_metric_sees(rows, metric, pool), pool, centre=not is_distances
     )

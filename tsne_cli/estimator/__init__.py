@@ -14,11 +14,13 @@ from tsne_cli.data.read.npy import as_csr
 from tsne_cli.engine.fit import fit
 from tsne_cli.engine.native.first_run import compile_kernels
 from tsne_cli.engine.native.threads import open_pool
-from tsne_cli.engine.neighbors.spaces import Coordinates, DistanceMatrix, Space
+from tsne_cli.engine.neighbors.spaces import Coordinates
+from tsne_cli.engine.neighbors.spaces import DistanceMatrix as DistanceMatrix
+from tsne_cli.engine.neighbors.spaces import Space as Space
 from tsne_cli.engine.place import ReferenceMap
 from tsne_cli.engine.plan import Plan, make_plan
 from tsne_cli.engine.preprocess.centering import IdenticalRowsError
-from tsne_cli.estimator.inputs import FLOATS, features_of, given_start, known_neighbors
+from tsne_cli.estimator.inputs import FLOATS, check_graph, features_of, given_start
 from tsne_cli.estimator.parameters import (
     as_parameter,
     errors_naming_parameters,
@@ -134,21 +136,19 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         return self.metric == "precomputed" and not isinstance(rows, np.ndarray)
 
     def _fit(self, rows: Any, settings: Settings, plan: Plan) -> tuple[Array, float, list[str]]:
-        start, graph = given_start(self.init, plan), None
+        start = given_start(self.init, plan)
         threads = settings.running.threads
         with progress_for(settings, stderr=False) as progress, open_pool(threads) as pool:
             if plan.method == "fast":
                 compile_kernels(pool.threads, progress)
+            names = list(getattr(self, "feature_names_in_", [""] * rows.shape[1]))
+            features = features_of(rows, names, self.metric, self.metric_params)
             if self._is_graph(rows):
-                graph = known_neighbors(rows, plan)
-                space: Space = DistanceMatrix(np.empty((plan.rows, 0), np.float32), 1, pool)
-            else:
-                names = list(getattr(self, "feature_names_in_", [""] * rows.shape[1]))
-                features = features_of(rows, names, self.metric, self.metric_params)
-                self._normalizer, projection, space = preprocess(
-                    features, settings.preparing, pool, progress
-                )
-            fitted = fit(space, plan, progress, start, graph)
+                check_graph(rows, plan)
+            self._normalizer, projection, space, _ = preprocess(
+                features, settings.preparing, pool, progress
+            )
+            fitted = fit(space, plan, progress, start)
             if isinstance(space, Coordinates):
                 self._reference = ReferenceMap(projection, space.matrix, fitted.embedding, plan.dof)
             return fitted.embedding, kl_divergence(fitted, plan.dof, pool), fitted.warnings

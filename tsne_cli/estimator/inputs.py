@@ -7,8 +7,7 @@ from sklearn.utils import check_array
 
 from tsne_cli.arrays import Array
 from tsne_cli.data.dataset import Features
-from tsne_cli.engine.neighbors.graph import NeighborGraph
-from tsne_cli.engine.neighbors.knn import Neighbors
+from tsne_cli.engine.neighbors.spaces import usual_degree
 from tsne_cli.engine.plan import Plan
 from tsne_cli.memory import require_memory
 from tsne_cli.settings import Metric
@@ -48,19 +47,9 @@ def _check_distances(matrix: Any) -> None:
         raise ValueError("Distances should be positive or zero, and some are negative")
 
 
-def known_neighbors(graph: Any, plan: Plan) -> NeighborGraph:
-    """From a sparse matrix of the distances to each row's nearest, as `kneighbors_graph` gives."""
-    _check_distances(graph)
-    entries = graph.tocoo()
-    others = entries.row != entries.col
-    owners, columns, distances = entries.row[others], entries.col[others], entries.data[others]
-    counts = np.bincount(owners, minlength=plan.rows)
-    if counts.min() < plan.neighbors:
+def check_graph(graph: Any, plan: Plan) -> None:
+    """A sparse matrix of the distances to each row's nearest, as `kneighbors_graph` gives."""
+    if (listed := usual_degree(graph)) < plan.neighbors:
         raise ValueError(
-            f"This perplexity needs {plan.neighbors} neighbours a row, and X has {counts.min()}"
+            f"This perplexity needs {plan.neighbors} neighbours a row, and X has {listed}"
         )
-    firsts = np.cumsum(counts) - counts
-    kept = np.lexsort((distances, owners))[firsts[:, None] + np.arange(plan.neighbors)]
-    squared = np.square(distances[kept] / (distances.mean() or 1)).astype(np.float32)
-    found = Neighbors(columns[kept].astype(np.uint32), squared)
-    return NeighborGraph(np.arange(plan.rows, dtype=np.uint32), found)

@@ -35,7 +35,7 @@ def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) 
         map = read_map(source, None if drawing.data else settings.reading)
         found = annotate(map, drawing.color, drawing.data, settings)
     check_panels(len(found.colors))
-    placed = map.placed
+    placed = map.placed & found.wanted
     is_ours = all(re.fullmatch(r"(X_)?tsne_\d|column_\d", axis) for axis in map.axes)
     name = "" if is_stream(source) else Path(source).name
     scene = Scene(

@@ -7,7 +7,7 @@ import numpy as np
 
 from tsne_cli.analysis.scores import scores_of
 from tsne_cli.analysis.trust import class_agreement, trustworthiness
-from tsne_cli.api.pipeline import check_settings, prepare
+from tsne_cli.api.pipeline import check_settings, plan_for, prepare
 from tsne_cli.api.report import Report
 from tsne_cli.arrays import Array, Matrix, classes_of
 from tsne_cli.data.columns.labels import shown_as
@@ -17,7 +17,6 @@ from tsne_cli.data.load import input_files, load_dataset
 from tsne_cli.engine.fit import Fit, find_affinities
 from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.engine.neighbors.spaces import Space
-from tsne_cli.engine.plan import make_plan
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.outputs.deliver import write_report
 from tsne_cli.jobs.outputs.destinations import check_outputs, optional_output
@@ -36,7 +35,7 @@ def score(source: str, map_path: str, settings: Settings, progress: Progress) ->
     with open_pool(settings.running.threads) as pool:
         with progress.stage("read"):
             dataset, points = _read(source, map_path, settings)
-        plan = make_plan(replace(settings.tsne, dims=points.shape[1]), len(points))
+        plan = plan_for(dataset.features, replace(settings.tsne, dims=points.shape[1]))
         report, _, space, *_ = prepare(dataset, settings, pool, progress, plan, keep_features=False)
         del dataset
         with progress.stage("affinities", plan.rows):

@@ -26,7 +26,7 @@ OPTIONS = [
     flag("--size", "The picture's width, or its width and height, in inches.", "W[xH]"),
     flag("--dpi", "Pixels to the inch."),
     flag("-o --output", "The picture: PNG, SVG, PDF or HTML. NAME.tsne.png if not given.", FILE),
-    *named("no_label delimiter decimal encoding header skip_lines transpose key na_values"),
+    *named("no_label where delimiter decimal encoding header skip_lines transpose key na_values"),
     *named("quiet debug"),
 ]
 

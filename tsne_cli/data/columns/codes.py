@@ -18,6 +18,7 @@ class Limits(NamedTuple):
     spare_span: int = 0
 
 
+FEW_CLASSES = 12
 # Small numbers from about 0, under any name.
 UNNAMED_CODES = Limits(50, 0.4, 2, first=(-1, 3))
 # Under a name such as `cluster` or `quality`, which could also be an amount's.

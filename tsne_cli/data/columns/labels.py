@@ -42,8 +42,15 @@ def read_classes(label: Column, notation: Notation) -> tuple[Array, list[str]]:
 def shown_as(name: str, labels: Array) -> Array:
     """The labels as floats if they measure something, and as they are if they name classes."""
     cells = labels.tolist()
+    distinct = set(cells)
+    # Python reads 0_1 as a number, and subclusters are named 3,0 and 3,1.
+    has_commas = any("," in cell for cell in distinct)
+    if any("_" in cell for cell in distinct) or (
+        has_commas and len(distinct) <= min(UNNAMED_CODES.most, len(cells) / 3)
+    ):
+        return labels
     try:
-        numbers = {cell: float(cell.replace(",", ".") or "nan") for cell in set(cells)}
+        numbers = {cell: float(cell.replace(",", ".") or "nan") for cell in distinct}
     except ValueError:
         return labels
     known = np.sort([number for number in numbers.values() if np.isfinite(number)])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsne_cli.arrays import Array
-from tsne_cli.data.notation import Notation
+from tsne_cli.data.notation import Notation, denies_codes
 from tsne_cli.data.table import Column, Table
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import AnyMatrix
@@ -18,7 +18,6 @@ from tsne_cli.settings import Reading
 from tsne_cli.text import counted, listed
 
 CODE = re.compile(r"-?9{2,}(\.9+)?|-[1-9]0{2,}|-?(7{3,}|8{3,})|-?9{2,}[78]|-[19]|-32768|65535")
-NO_CODES = ("", "none")
 FEWEST_ORDINARY_VALUES = 5
 
 
@@ -54,14 +53,16 @@ def fill_missing(features: Located, reading: Reading) -> Filled:
     if not isinstance(matrix, np.ndarray):
         return _fill_sparse(features, codes, reading)
     if codes:
-        matrix = np.where(np.isin(matrix, np.array(codes, matrix.dtype)), np.nan, matrix)
+        are_amounts = np.array([not column.is_nominal for column in features.columns])
+        is_code = np.isin(matrix, np.array(codes, matrix.dtype)) & are_amounts
+        matrix = np.where(is_code, np.nan, matrix)
     lowest, highest = _column_extremes(matrix)
     has_gaps = np.isnan(lowest).any()
     if has_gaps:
         lowest, highest = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
     for column in np.flatnonzero(np.isinf(lowest) | np.isinf(highest))[:1]:
         raise _infinite(features.place(int(np.isinf(matrix[:, column]).argmax()), column))
-    if reading.na_values is None or reading.na_values.strip().lower() not in NO_CODES:
+    if not denies_codes(reading.na_values):
         _refuse_codes(features, matrix, lowest, highest)
     if not has_gaps:
         return Filled(matrix, np.ones(len(matrix), bool), [], [])
@@ -95,12 +96,15 @@ def _fill_dense(features: Located, matrix: Array, reading: Reading) -> Filled:
             f"or choose other {option('columns')}.",
         )
     matrix, gaps = matrix[np.ix_(placed, kept)], gaps[placed]
-    for column in np.flatnonzero(gaps.any(axis=0)):
+    are_nominal = np.array([column.is_nominal for column in features.columns])[kept]
+    matrix[gaps & are_nominal] = -1
+    for column in np.flatnonzero(gaps.any(axis=0) & ~are_nominal):
         values, absent = matrix[:, column], gaps[:, column]
         known = features.medians
         values[absent] = np.median(values[~absent]) if known is None else known[column]
     left_out = list(compress(features.columns, ~kept))
     filling = "their column's median" + " in the model" * (features.medians is not None)
+    filling += ", or a mix of its categories" * bool(gaps[:, are_nominal].any())
     notes = _notes(int(gaps.sum()), filling, placed, reading)
     if left_out:
         notes.append(f"left out as mostly missing: {listed([c.name for c in left_out])}")

@@ -1,65 +1,49 @@
 """What a careful analyst would take each column for, from its name and its values."""
 
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from tsne_cli.arrays import Array, sample_rows
-from tsne_cli.data.columns.codes import NAMED_CODES, UNNAMED_CODES, are_codes
+from tsne_cli.data.columns.codes import FEW_CLASSES, NAMED_CODES, UNNAMED_CODES, are_codes
 from tsne_cli.data.columns.profile import ROWS_SAMPLED, Profile
-from tsne_cli.data.dataset import Role
+from tsne_cli.data.columns.verdicts import BLANK, EMPTY, FEATURE, Rank, Verdict
+from tsne_cli.data.cytometry import (
+    FLOW_CHANNEL,
+    Channel,
+    are_mass_channels,
+    are_raw,
+    look_transformed,
+    non_markers,
+)
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.table import Column, Kind, Table
 from tsne_cli.data.vocabulary import (
     CALENDAR_NAMES,
     COORDINATE,
-    COUNT_WORDS,
+    DATE_OR_TIME,
     DOUBTFUL_ID_NAMES,
-    FLOW_CHANNEL,
-    INSTRUMENT,
+    LOOSE_GROUP_WORDS,
     MOMENT_WORDS,
     Hint,
-    are_mass_channels,
     is_id_name,
     label_hint,
     words_in,
 )
 
 MOST_CLASSES = 100
-FEW_CLASSES = 12
 # Among this many columns, only those at the edges are suspected for their values alone.
 WIDE = 100
 EDGE = 3
-MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-DATE_OR_TIME = re.compile(
-    rf"\d{{1,4}}([-/.])\d\d?\1\d{{2,4}}|\d\d?:\d\d|\d{{4}}-\d\d$|\d\d?[- ]{MONTH}[- ,]+\d\d"
-    rf"|{MONTH} \d\d?,? \d{{4}}",
-    re.IGNORECASE,
-)
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    role: Role
-    reason: str
-    rank: int = 0
-    """How likely a label it is, among several."""
-    advice: str | None = None
-    """The options that change it, if not the usual ones for its role."""
-
-
-FEATURE = Verdict("feature", "numbers")
-EMPTY, BLANK = Verdict("carried", "empty"), Verdict("ignored", "empty")
 DATES = Verdict("carried", "dates or times")
 RUNNING_NUMBER = Verdict("id", "a running number")
 NAMED_ID = Verdict("id", "named like an id")
-NAMED_LABELS = {
-    Hint.CLASS: Verdict("label", "named like a label", 5),
-    Hint.GROUP: Verdict("label", "named like a label", 4),
-    Hint.DESIGN: Verdict("label", "named like a batch or subject", 1),
-}
+# Ids are spread evenly over their last digit, and prices are round.
+ROUND_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -71,12 +55,13 @@ class Context:
     is_cytometry: bool
 
 
-def judge_columns(table: Table, notation: Notation, label_given: bool) -> dict[Column, Verdict]:
-    """A verdict for each column. Several may be labels: the ranks choose among them."""
+def judge_columns(table: Table, notation: Notation) -> dict[Column, Verdict]:
+    """A verdict for each column by itself. Several may be labels: the ranks choose among them."""
     judged = [column for column in table.columns if column.origin != "matrix"]
     profiles = {column: Profile(column, notation) for column in judged if column.is_numeric}
     measured = [profile for column, profile in profiles.items() if column.origin == "table"]
-    context = Context(table, measured, cytometry_kind(table) is not None)
+    cytometry = cytometry_kind(table)
+    context = Context(table, measured, cytometry is not None)
     inner = set(measured[EDGE:-EDGE] if len(measured) > WIDE else ())
     verdicts = dict.fromkeys(table.columns, FEATURE)
     for column in judged:
@@ -88,20 +73,24 @@ def judge_columns(table: Table, notation: Notation, label_given: bool) -> dict[C
         else:
             rules = NAME_RULES if profile in inner else NAME_RULES + VALUE_RULES
             verdicts[column] = next(filter(None, (r(profile, context) for r in rules)), FEATURE)
-    labelled = any(verdicts[column].rank > 1 for column in judged if column.origin == "table")
-    features = [profile for profile in measured if verdicts[profile.column] is FEATURE]
-    if not (labelled or label_given or context.is_cytometry) and (code := _edge_code(features)):
-        verdicts[code] = Verdict("label", "a few whole numbers, unlike the other columns", 2)
+    if cytometry:
+        channels = [profile.column for profile in measured if verdicts[profile.column] is FEATURE]
+        verdicts |= _beside_markers(table, channels, cytometry == "mass")
     return verdicts
 
 
-def likeliest_label(
-    verdicts: dict[Column, Verdict], favoured: Sequence[Column] = ()
-) -> Column | None:
-    """Of the possible labels: a `favoured` one, then by rank, then the table's last column."""
-    labels = [column for column, verdict in verdicts.items() if verdict.role == "label"]
-    last = next(reversed(verdicts), None)
-    return max(labels, key=lambda c: (c in favoured, verdicts[c].rank, c is last), default=None)
+def _beside_markers(table: Table, columns: list[Column], is_mass: bool) -> dict[Column, Verdict]:
+    channels = {Channel(column.name, *column.aliases[:1]): column for column in columns}
+    reasons = {channels[channel]: what for channel, what in non_markers(list(channels)).items()}
+    if markers := [column for column in columns if column not in reasons]:
+        rows = sample_rows(table.rows, ROWS_SAMPLED)
+        sample = np.nan_to_num(np.column_stack([table.numbers(column)[rows] for column in markers]))
+        small = look_transformed(sample)
+        if small.mean() >= 0.5 and not are_raw(sample, table.stated, is_mass):
+            reasons |= dict.fromkeys(
+                compress(markers, ~small), "linear, beside transformed markers"
+            )
+    return {column: Verdict("carried", reason) for column, reason in reasons.items()}
 
 
 def cytometry_kind(table: Table) -> Kind | None:
@@ -137,11 +126,12 @@ def _judge_text(column: Column, text: Array, notation: Notation) -> Verdict:
             return Verdict("carried", "free text")
         return Verdict("id", "text that differs from row to row")
     if hint:
-        return NAMED_LABELS[hint]
+        return replace(_as_named(column.name, hint), is_category=count <= MOST_CLASSES)
     if is_id_name(column.name) and count > UNNAMED_CODES.most:
         return NAMED_ID
     if is_filled and count <= min(MOST_CLASSES, 0.7 * len(present)):
-        return Verdict("label", "text with few values", 2 if is_id_name(column.name) else 3)
+        rank = Rank.CODE if is_id_name(column.name) else Rank.TEXT
+        return Verdict("label", "text with few values", rank, is_category=True)
     return Verdict("carried", "mixes text and numbers" if column.is_numeric else "text")
 
 
@@ -150,10 +140,13 @@ def _earlier_map(profile: Profile, context: Context) -> Verdict | None:
     return Verdict("carried", "coordinates of an earlier map") if matches else None
 
 
-def _instrument_channel(profile: Profile, context: Context) -> Verdict | None:
-    if context.is_cytometry and any(map(INSTRUMENT.fullmatch, profile.column.spellings)):
-        return Verdict("carried", "a cytometer's time, scatter or pulse channel")
-    return None
+def _as_named(name: str, hint: Hint) -> Verdict:
+    if hint is Hint.DESIGN:
+        return Verdict("label", "named like a batch or subject", Rank.CODE)
+    words = words_in(name)
+    is_qualified = len(words) > 1 and words[-1] in LOOSE_GROUP_WORDS
+    group = Rank.QUALIFIED_GROUP if is_qualified else Rank.GROUP
+    return Verdict("label", "named like a label", Rank.CLASS if hint is Hint.CLASS else group)
 
 
 def _named_label(profile: Profile, context: Context) -> Verdict | None:
@@ -161,10 +154,13 @@ def _named_label(profile: Profile, context: Context) -> Verdict | None:
     hint = label_hint(profile.column.name)
     if not hint or (name == "y" and any(c.name.lower() == "x" for c in context.table.columns)):
         return None
+    count = profile.distinct.size
     if profile.whole:
-        are_classes = hint is Hint.CLASS and profile.distinct.size <= rows / 3
+        are_classes = hint is Hint.CLASS and count <= rows / 3
         if are_classes or are_codes(profile.distinct, rows, NAMED_CODES) or hint is Hint.DESIGN:
-            return NAMED_LABELS[hint]
+            return _as_named(profile.column.name, hint)
+    elif 1 < count <= min(UNNAMED_CODES.most, rows / 5) and hint is not Hint.DESIGN:
+        return _as_named(profile.column.name, hint)  # Subclusters, such as 3.1, or half marks.
     is_outcome = hint is Hint.CLASS and len(words_in(name)) == 1
     return Verdict("carried", "named like an outcome") if is_outcome else None
 
@@ -172,9 +168,9 @@ def _named_label(profile: Profile, context: Context) -> Verdict | None:
 def _named_id(profile: Profile, context: Context) -> Verdict | None:
     column = profile.column
     if column.zero_padded:
-        return Verdict("label" if profile.is_code else "id", "codes with leading zeros", 1)
+        return Verdict("label" if profile.is_code else "id", "codes with leading zeros", Rank.CODE)
     is_unnamed_index = column is context.table.columns[0] and not column.named
-    if is_unnamed_index and any(other.column.named for other in context.measured) and profile.whole:
+    if is_unnamed_index and any(other.column.named for other in context.measured):
         return Verdict("id", "an unnamed index")
     if not (is_id_name(column.name) and profile.whole):
         return None
@@ -188,7 +184,6 @@ def _named_date(profile: Profile, context: Context) -> Verdict | None:
         words == ("time",)
         or MOMENT_WORDS.intersection(words)
         or ("".join(words) in CALENDAR_NAMES and profile.whole)
-        or ("year" in words and profile.lies_within(1800, 2200))
     )
     return DATES if is_date else None
 
@@ -202,7 +197,11 @@ def _running_number(profile: Profile, context: Context) -> Verdict | None:
     is_counting = (steps == 1).mean() >= 0.8 or profile.distinct.size == count == profile.span + 1
     if is_counting and (count > 10 or (is_first and len(context.measured) > 2)):
         takes_turns = profile.is_code and profile.distinct.size <= FEW_CLASSES
-        return Verdict("label", "a few whole numbers in turn", 1) if takes_turns else RUNNING_NUMBER
+        return (
+            Verdict("label", "a few whole numbers in turn", Rank.CODE)
+            if takes_turns
+            else RUNNING_NUMBER
+        )
     is_filtered = is_first and count >= 20 and (steps > 0).all()
     is_close = np.median(steps) <= 2 or not profile.column.named
     return RUNNING_NUMBER if is_filtered and is_close and len(context.measured) > 2 else None
@@ -223,10 +222,12 @@ def _long_number(profile: Profile, context: Context) -> Verdict | None:
     if not others or profile.distinct.size < max(10, 0.9 * profile.values.size):
         return None
     leads_unnamed = context.measured[0] is profile and not profile.column.named
-    is_one_length = profile.lowest >= 1e6 and len(f"{profile.lowest:.0f}") == len(
-        f"{profile.highest:.0f}"
-    )
-    if (leads_unnamed or is_one_length) and max(others) < profile.typical / 100:
+    is_serial = profile.lowest >= 1e6 and profile.span < profile.lowest / 10
+    digits = {len(f"{end:.0f}") for end in (profile.lowest, profile.highest)}
+    is_account = len(digits) == 1 and profile.lowest >= 1e8
+    is_round = (profile.distinct % 10 == 0).mean() > ROUND_SHARE
+    is_id = is_serial or ((leads_unnamed or is_account) and not is_round)
+    if is_id and max(others) < profile.typical / 100:
         return Verdict("id", "long numbers that differ from row to row")
     return None
 
@@ -235,42 +236,11 @@ def _metadata(profile: Profile, context: Context) -> Verdict | None:
     if profile.column.origin == "table":
         return None
     if profile.is_code:
-        return Verdict("label", "a few whole numbers", 1)
+        return Verdict("label", "a few whole numbers", Rank.CODE)
     return Verdict("carried", "stands beside the matrix")
 
 
 Rule = Callable[[Profile, Context], Verdict | None]
 # The first rule with a verdict decides; a column that meets none is a feature.
-NAME_RULES: list[Rule] = [_earlier_map, _instrument_channel, _named_label, _named_date, _named_id]
+NAME_RULES: list[Rule] = [_earlier_map, _named_label, _named_date, _named_id]
 VALUE_RULES: list[Rule] = [_running_number, _packed_date, _long_number, _metadata]
-
-
-def _edge_code(features: Sequence[Profile]) -> Column | None:
-    """The last or first column, if it holds class codes under no telling name."""
-    if len(features) < 3:
-        return None
-    edges = (features[-1], features[0])
-    return next((edge.column for edge in edges if _stands_out(edge, features)), None)
-
-
-def _stands_out(edge: Profile, features: Sequence[Profile]) -> bool:
-    """Whether a column is a code among measurements, and not one more pixel, rating or count."""
-    if not edge.is_code or COUNT_WORDS.intersection(words_in(edge.column.name)):
-        return False
-    commonest = np.unique(edge.values, return_counts=True)[1].max() / edge.values.size
-    if commonest > (0.8 if len(features) > WIDE else 0.99):
-        return False
-    rows = sample_rows(len(edge.numbers), ROWS_SAMPLED)
-    picked = [features[index] for index in sample_rows(len(features), 60)]
-    others = [Profile(p.column.take(rows), p.notation) for p in picked if p is not edge]
-    others = [other for other in others if other.span]
-    # A name that suggests no label is evidence against one.
-    if edge.column.named and (edge.distinct.size > FEW_CLASSES or any(p.is_code for p in others)):
-        return False
-    alike = sum(
-        other.whole
-        and 0.7 <= other.span / edge.span <= 1.4
-        and abs(other.lowest - edge.lowest) <= 2
-        for other in others
-    )
-    return alike < 0.3 * len(others)

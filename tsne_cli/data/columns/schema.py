@@ -1,14 +1,16 @@
 """Finding, in a new file, the columns that an earlier one had as features."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tsne_cli.arrays import Array, sample_rows
-from tsne_cli.data.columns.rules import BLANK, EMPTY, judge_columns
+from tsne_cli.data.columns.outcomes import judge_with_outcome
+from tsne_cli.data.columns.scale import Scale, scale_of
 from tsne_cli.data.columns.selection import find_columns
+from tsne_cli.data.columns.verdicts import BLANK, EMPTY, likeliest_label
 from tsne_cli.data.dataset import Features
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.table import Column, Table
@@ -29,6 +31,8 @@ class Schema:
     label: str | None
     width: int
     """For a file with no header, how many columns it had in all. Otherwise 0."""
+    levels: dict[int, list[str]] = field(default_factory=dict)
+    scale: Scale | None = None
 
     @staticmethod
     def of(features: Features, label: str | None) -> "Schema":
@@ -36,13 +40,21 @@ class Schema:
         medians = np.zeros(matrix.shape[1])
         if isinstance(matrix, np.ndarray):
             medians[:] = np.median(matrix[sample_rows(len(matrix), FILLING_ROWS)], axis=0)
-        return Schema(features.names, medians, label, features.unnamed_width)
+        return Schema(
+            features.names,
+            medians,
+            label,
+            features.unnamed_width,
+            features.levels,
+            scale_of(features),
+        )
 
 
 class Matched(NamedTuple):
     features: list[Column]
     """In the model's order."""
     label: Column | None
+    levels: dict[Column, list[str]]
 
 
 def match_features(
@@ -56,9 +68,10 @@ def match_features(
     else:
         features = _by_position(table, schema, typed, notation)
         notes.append("one side has no header, so the columns were matched by position")
-    numeric = {column: as_numeric(column, notation) for column in features}
+    levels = {features[place]: own for place, own in schema.levels.items()}
+    numeric = {c: c if c in levels else as_numeric(c, notation) for c in features}
     columns = [numeric.get(column, column) for column in table.columns]
-    matched = Matched(list(numeric.values()), None if label in numeric else label)
+    matched = Matched(list(numeric.values()), None if label in numeric else label, levels)
     return replace(table, columns=columns, notes=table.notes + notes), matched
 
 
@@ -96,13 +109,19 @@ def _by_position(table: Table, schema: Schema, typed: Columns, notation: Notatio
     label = None if typed.labels else typed.label
     named = {"exclude": typed.exclude, "id": typed.id, "label": label}
     aside = {c for by, own in named.items() if own for c in find_columns(table.columns, own, by)}
-    verdicts = judge_columns(table, notation, label_given=False)
+    verdicts = judge_with_outcome(table, notation)
     # In a few rows, a column with a gap may be wholly empty.
     possible = [c for c, v in verdicts.items() if c.is_numeric or v in (EMPTY, BLANK)]
     possible = [column for column in possible if column not in aside]
     numeric = [column for column in possible if column.is_numeric]
     likely = [column for column in numeric if verdicts[column].role == "feature"]
-    for columns in (numeric, likely, possible):
+    choices = [numeric, likely, possible]
+    if schema.levels:
+        usable = [c for c, v in verdicts.items() if c not in aside and v is not BLANK]
+        unnamed = [column for column in usable if verdicts[column].role != "id"]
+        likely = [column for column in unnamed if column is not likeliest_label(verdicts)]
+        choices = [usable, unnamed, likely]
+    for columns in choices:
         if len(columns) == len(schema.features):
             return columns
     is_one_row = len(likely) == 1 and table.rows == len(schema.features)

@@ -1,22 +1,16 @@
-"""The columns and rows that the user names."""
+"""The columns that the user names."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from tsne_cli.data.notation import Notation
 from tsne_cli.data.table import Column, Table
-from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.errors import UsageError
 from tsne_cli.mentions import option
 from tsne_cli.settings import ColumnList, Columns
 from tsne_cli.text import closest
-
-
-class NoRowsError(TsneError):
-    """`where` leaves nothing."""
 
 
 def find_column(columns: Sequence[Column], typed: str, asker: str) -> Column:
@@ -30,9 +24,7 @@ def find_column(columns: Sequence[Column], typed: str, asker: str) -> Column:
 def find_columns(columns: Sequence[Column], typed: ColumnList, asker: str) -> dict[Column, bool]:
     """The columns in a list of names, numbers, ranges and globs; true for those spelled out."""
     found: dict[Column, bool] = {}
-    if isinstance(typed, str):
-        typed = (typed,) if _lookup(columns, typed) else tuple(filter(str.strip, typed.split(",")))
-    for item in typed:
+    for item in _items(columns, typed):
         if spelled := _lookup(columns, item):
             found |= dict.fromkeys(spelled, True)
         elif matched := _span(columns, item.strip()) or _glob(columns, item.strip()):
@@ -42,40 +34,20 @@ def find_columns(columns: Sequence[Column], typed: ColumnList, asker: str) -> di
     return found
 
 
-def choose_rows(table: Table, chosen: Columns, seed: int) -> NDArray[np.intp] | None:
-    """The rows that `where` and `sample` leave, in file order. None stands for all of them."""
-    conditions, size = chosen.where, chosen.sample
-    if not conditions and size is None:
-        return None
-    # Values for one column are alternatives; conditions on different columns must all hold.
-    matches: dict[Column, NDArray[np.bool_]] = {}
-    for condition in conditions:
-        name, equals, value = condition.partition("=")
-        if not equals:
-            raise UsageError(f"{option('where')} takes COLUMN=VALUE, not {condition!r}")
-        column = find_column(table.columns, name, "where")
-        matches[column] = matches.get(column, False) | _equal(table, column, value.strip())
-    rows = np.flatnonzero(np.all([np.ones(table.rows, bool), *matches.values()], axis=0))
-    if not rows.size:
-        raise NoRowsError(
-            f"No row of {table.name} meets every {option('where')}: {', '.join(conditions)}"
-        )
-    if size is not None and size < rows.size:
-        rows = np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
-    return rows
+def names_any(columns: Sequence[Column], typed: ColumnList) -> bool:
+    items = _items(columns, typed)
+    return any(find(columns, item.strip()) for item in items for find in (_lookup, _span, _glob))
 
 
-def _equal(table: Table, column: Column, value: str) -> NDArray[np.bool_]:
-    cells = [cell.strip() for cell in table.detach([column])[0].as_text().tolist()]
-    equal = np.array([cell == value for cell in cells])
-    if not equal.any() and column.is_numeric and (number := Notation().read(value)) is not None:
-        equal = table.numbers(column) == number
-    if not equal.any():
-        raise NoRowsError(
-            f"No row of {table.name} has {column.name} = {value!r}",
-            closest(value, list(dict.fromkeys(cells))[:10_000]),
-        )
-    return equal
+def without_spent(typed: Columns, table: Table) -> Columns:
+    spent: dict[str, Any] = dict.fromkeys(table.spent)
+    return replace(typed, **spent)
+
+
+def _items(columns: Sequence[Column], typed: ColumnList) -> tuple[str, ...]:
+    if not isinstance(typed, str):
+        return typed
+    return (typed,) if _lookup(columns, typed) else tuple(filter(str.strip, typed.split(",")))
 
 
 def _lookup(columns: Sequence[Column], typed: str) -> list[Column]:

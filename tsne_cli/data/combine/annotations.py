@@ -8,13 +8,17 @@ import numpy as np
 
 from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.data.columns.labels import read_classes, shown_as
-from tsne_cli.data.columns.rules import Verdict, judge_columns, likeliest_label
+from tsne_cli.data.columns.outcomes import judge_with_outcome
+from tsne_cli.data.columns.profile import Profile
+from tsne_cli.data.columns.rows import parse_condition, rows_meeting
+from tsne_cli.data.columns.rules import judge_columns
 from tsne_cli.data.columns.selection import find_columns
+from tsne_cli.data.columns.verdicts import Verdict, likeliest_label
 from tsne_cli.data.combine.maps import Map, rows_behind
 from tsne_cli.data.notation import Notation
-from tsne_cli.data.read import open_table
+from tsne_cli.data.shape import open_table
 from tsne_cli.data.table import Column, Table, unique_names
-from tsne_cli.settings import Reading, Settings
+from tsne_cli.settings import Settings
 from tsne_cli.text import counted
 
 # The product's own findings measure something, however few values they take.
@@ -32,21 +36,23 @@ class Annotations:
     columns: Callable[[], list[Column]]
     """The map's own and those coloured by, as typed."""
     notes: list[str]
+    wanted: Array
+    """The lines that meet `where`."""
 
 
 def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Settings) -> Annotations:
     notation, own, notes = Notation.of(settings.reading), map.table, []
-    verdicts = judge_columns(own, notation, label_given=False)
+    verdicts = judge_columns(own, notation)
     behind, rows = replace(own, columns=[]), np.arange(own.rows)
     if source is not None:
-        behind, rows = _behind(map, source, settings.reading)
+        behind, rows = _behind(map, source, settings)
         if absent := int((rows < 0).sum()):
             notes.append(f"{behind.name} has nothing for {counted(absent, 'row')}")
     everything = own.columns + behind.columns
     chosen = [column for item in typed for column in find_columns(everything, item, "color")]
     if not typed and not settings.columns.no_label:
         chosen = _likeliest(own, verdicts)
-        chosen = chosen or _likeliest(behind, judge_columns(behind, notation, label_given=False))
+        chosen = chosen or _likeliest(behind, judge_with_outcome(behind, notation))
 
     def on_map(column: Column) -> Column:
         table = own if column in verdicts else behind
@@ -57,30 +63,34 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
 
     shown = {_name(column, typed): on_map(column) for column in chosen}
 
+    axes = [Column(name, numbers=c) for name, c in zip(map.axes, map.coordinates.T, strict=True)]
+
     def columns() -> list[Column]:
-        axes = [
-            Column(name, numbers=c) for name, c in zip(map.axes, map.coordinates.T, strict=True)
-        ]
         added = [on_map(column) for column in chosen if column not in verdicts]
         listed = own.detach(own.columns) + axes + added
         names = unique_names(column.name for column in listed)
         return [replace(column, name=name) for column, name in zip(listed, names, strict=True)]
 
     ids = own.detach([c for c, v in verdicts.items() if v.role == "id" and c.name != "row"])
-    return Annotations(
-        {n: values_to_show(c, notation) for n, c in shown.items()}, ids, columns, notes
-    )
+    conditions, wanted = settings.columns.where, np.ones(own.rows, bool)
+    if conditions:
+        tested = {parse_condition(axes + everything, each).column for each in conditions}
+        beside = [c if c in axes else on_map(c) for c in axes + everything if c in tested]
+        wanted = rows_meeting(Table(own.name, "", own.rows, beside), conditions, notation)
+    colors = {name: values_to_show(column, notation) for name, column in shown.items()}
+    return Annotations(colors, ids, columns, notes, wanted)
 
 
-def _behind(map: Map, source: str, reading: Reading) -> tuple[Table, Array]:
+def _behind(map: Map, source: str, settings: Settings) -> tuple[Table, Array]:
     """The data, and its row for each line of the map. A joint map's data is a folder."""
+    settings = settings.updated(metric="euclidean")
     columns = {column.name: column for column in map.table.columns}
     if {"file", "row"} <= columns.keys() and columns["row"].is_numeric and Path(source).is_dir():
         from tsne_cli.data.combine.joint import rows_of_files
 
         numbers = map.table.numbers(columns["row"])
-        return rows_of_files(Path(source), columns["file"].as_text(), numbers, reading)
-    behind = open_table(source, reading)
+        return rows_of_files(Path(source), columns["file"].as_text(), numbers, settings)
+    behind = open_table(source, settings)
     return behind, rows_behind(map, behind)
 
 
@@ -92,7 +102,8 @@ def _likeliest(table: Table, verdicts: dict[Column, Verdict]) -> list[Column]:
         return [label, *measures]
     # Beside coordinates alone, a label of numbers has no features to stand out from.
     rest = [c for c, verdict in verdicts.items() if verdict.role == "feature"]
-    return rest * (len(rest) == 1) + measures
+    codes = [c for c in rest if c.numbers is not None and Profile(c, Notation()).is_code]
+    return (rest if len(rest) == 1 else codes[:1]) + measures
 
 
 def _name(column: Column, typed: Sequence[str]) -> str:

@@ -9,20 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.arrays import Array, factorize
+from tsne_cli.arrays import Array, factorize, sample_rows
 from tsne_cli.data.columns.interpret import interpret
-from tsne_cli.data.columns.rules import judge_columns
-from tsne_cli.data.columns.selection import NoRowsError, choose_rows, find_columns
+from tsne_cli.data.columns.outcomes import judge_with_outcome
+from tsne_cli.data.columns.rows import OPERATOR, NoRowsError, choose_rows
+from tsne_cli.data.columns.scale import scale_of
+from tsne_cli.data.columns.selection import find_columns, without_spent
 from tsne_cli.data.combine.sample_sheet import read_sample_sheet
 from tsne_cli.data.combine.sidecar import RowCountError, read_sidecar
 from tsne_cli.data.combine.stacking import Matches, match_columns, stacked, with_rows
-from tsne_cli.data.dataset import Dataset
+from tsne_cli.data.dataset import Dataset, Features
 from tsne_cli.data.notation import Notation
-from tsne_cli.data.read import open_table
+from tsne_cli.data.shape import open_table
 from tsne_cli.data.table import Column, Table, text_array
 from tsne_cli.errors import TsneError
 from tsne_cli.mentions import option
-from tsne_cli.settings import Columns, Reading, Settings
+from tsne_cli.settings import Columns, Settings
 from tsne_cli.text import counted, listed
 
 
@@ -42,12 +44,13 @@ def load_together(sources: dict[str, str], settings: Settings) -> Dataset:
     typed, notation = settings.columns, Notation.of(settings.reading)
     # A sample sheet's columns exist only after stacking, and `where` on them must wait for that.
     sheet = read_sample_sheet(sources, typed, settings.reading.encoding)
-    late = tuple(each for each in typed.where if sheet and sheet.has(each.partition("=")[0]))
+    late = tuple(each for each in typed.where if sheet and sheet.has(OPERATOR.split(each)[0]))
     early = replace(typed, where=tuple(each for each in typed.where if each not in late))
     parts, notes = _read_parts(list(sources.values()), replace(settings, columns=early))
 
     tables = [part.table for part in parts.values()]
     matches = match_columns(tables)
+    typed = without_spent(typed, tables[0])
     _refuse_mismatch(list(parts.values()), matches, typed, notation)
     whole = stacked(tables, matches, notation)
     whole.notes.extend(notes)
@@ -76,6 +79,9 @@ def load_together(sources: dict[str, str], settings: Settings) -> Dataset:
     rest = replace(rest, label=None, no_label=True) if by_file else rest
     metric = settings.tsne.metric or "euclidean"
     features, metadata = interpret(whole, sidecar, metric, replace(settings, columns=rest))
+    if settings.preparing.normalize is None:
+        own = owners if metadata.chosen is None else owners[metadata.chosen]
+        _refuse_mixed_scales(features, own[metadata.placed], list(sources))
     if metadata.chosen is not None:
         *origins, groups = (column.take(metadata.chosen) for column in (*origins, groups))
     if by_file:
@@ -90,13 +96,12 @@ def load_together(sources: dict[str, str], settings: Settings) -> Dataset:
 def _read_parts(paths: list[str], settings: Settings) -> tuple[dict[int, FileRows], list[str]]:
     """By their place among the paths. A file may have no row that `where` wants."""
     parts, unmet, notation = {}, {}, Notation.of(settings.reading)
-    reading = replace(settings.reading, purpose="shared features")
     for place, path in enumerate(paths):
-        table = open_table(path, reading, settings.columns.columns, settings.tsne.metric is None)
+        table = open_table(path, settings.updated(purpose="shared features"))
         if table.has_distances:
             raise _distances(table.name)
         try:
-            chosen = choose_rows(table, settings.columns, settings.tsne.seed)
+            chosen = choose_rows(table, settings.columns, settings.tsne.seed, notation)
         except NoRowsError as error:
             unmet[table.name] = error
             continue
@@ -114,6 +119,19 @@ def _read_parts(paths: list[str], settings: Settings) -> tuple[dict[int, FileRow
     return parts, notes
 
 
+def _refuse_mixed_scales(features: Features, owners: Array, names: list[str]) -> None:
+    scales = {}
+    for owner in np.unique(owners).tolist():
+        rows = np.flatnonzero(owners == owner)
+        some = features.matrix[rows[sample_rows(len(rows), 200)]]
+        scales[scale_of(replace(features, matrix=some))] = names[owner]
+    if "raw" in scales and "transformed" in scales:
+        raise TsneError(
+            f"{scales['raw']} holds raw values, and {scales['transformed']} holds logged ones",
+            f"Give every file in one form. If they are, choose {option('normalize')}.",
+        )
+
+
 def _is_blank(column: Column, notation: Notation) -> bool:
     if column.numbers is not None:
         return bool(np.isnan(column.numbers[0]) and np.isnan(column.numbers).all())
@@ -121,18 +139,18 @@ def _is_blank(column: Column, notation: Notation) -> bool:
 
 
 def rows_of_files(
-    folder: Path, files: Array, numbers: Array, reading: Reading
+    folder: Path, files: Array, numbers: Array, settings: Settings
 ) -> tuple[Table, Array]:
     """The rows, by file and number from 1, that a joint map was made of, and where each now is."""
     names, owners = factorize(files)
     parts = []
     for owner, name in enumerate(names):
-        table = open_table(str(folder / name), replace(reading, purpose="shared features"))
+        table = open_table(str(folder / name), settings.updated(purpose="shared features"))
         rows = numbers[owners == owner] - 1
         if not np.isin(rows, np.arange(table.rows)).all():
             raise TsneError(f"{table.name} lacks rows that the map has", "Has it changed since?")
         parts.append(with_rows(table, rows.astype(np.intp)))
-    whole = stacked(parts, match_columns(parts), Notation.of(reading))
+    whole = stacked(parts, match_columns(parts), Notation.of(settings.reading))
     return whole, np.argsort(np.argsort(owners, kind="stable"))
 
 
@@ -150,7 +168,7 @@ def _refuse_mismatch(
     firsts = {name: next(filter(None, found)) for name, found in matches.items()}
     wanted = find_columns([*firsts.values()], typed.columns, "columns") if typed.columns else None
     excluded = find_columns([*firsts.values()], typed.exclude, "exclude") if typed.exclude else {}
-    verdicts = cache(lambda holder: judge_columns(parts[holder].table, notation, False))
+    verdicts = cache(lambda holder: judge_with_outcome(parts[holder].table, notation))
     hint = f"Every file needs the same features. Use {option('columns')} or {option('exclude')}."
 
     def is_feature(name: str, holder: int, column: Column) -> bool:

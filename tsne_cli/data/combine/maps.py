@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tsne_cli.arrays import Array
-from tsne_cli.data.columns.rules import judge_columns
+from tsne_cli.data.columns.outcomes import judge_with_outcome
 from tsne_cli.data.combine.joining import find_keys, id_columns, rows_by_key
 from tsne_cli.data.dataset import Metadata
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.read import read_table
-from tsne_cli.data.read.reshape import unpack_vectors
+from tsne_cli.data.read.vectors import unpack_vectors
 from tsne_cli.data.table import Column, Table
 from tsne_cli.data.vocabulary import COORDINATE
 from tsne_cli.errors import TsneError
@@ -96,7 +96,7 @@ def _lines_of(
                 "Give the file that the map was made from.",
             )
         return rows_by_key(Column("row", numbers=numbers + 1), map, numbering), "by row number"
-    if keys := find_keys(data, ids, map, Notation()):
+    if keys := find_keys(data, ids, map, Notation(), "remove that column from the map"):
         return rows_by_key(keys[0], map, keys[1]), f"by {keys[0].name}"
     index = map.columns[0] if map.columns else None
     if index and not index.named and index.numbers is not None:
@@ -131,5 +131,5 @@ def _axes(table: Table, notation: Notation) -> list[Column]:
     for _, family in plain:
         if len(axes := [column for column, own in plain if own == family]) > 1:
             return axes
-    verdicts = judge_columns(table, notation, label_given=False)
+    verdicts = judge_with_outcome(table, notation)
     return [column for column in numeric if verdicts[column].role == "feature"]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tsne_cli.arrays import Array
-from tsne_cli.data.columns.selection import find_column
+from tsne_cli.data.columns.selection import find_column, find_columns, without_spent
 from tsne_cli.data.combine.joining import find_keys, id_columns, rows_by_key
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.read import read_table
@@ -94,11 +94,14 @@ def _find_keys(
     if len(side.columns) == 1:
         return None
     if chosen.id is None:
-        ids = id_columns(table, notation)
+        exclude = without_spent(chosen, table).exclude
+        excluded = find_columns(table.columns + side.columns, exclude or (), "exclude")
+        ids = [column for column in id_columns(table, notation) if column not in excluded]
     else:
         both = table.columns + side.columns
         ids = [c for c in [find_column(both, chosen.id, "id")] if c in table.columns]
-    return find_keys(table, ids, side, notation)
+    remedy = f"add {option('exclude', ','.join(column.name for column in ids))}"
+    return find_keys(table, ids, side, notation, remedy)
 
 
 def _join(side: Table, ours: Column, theirs: Column) -> tuple[list[Column], list[str]]:

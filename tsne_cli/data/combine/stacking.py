@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from tsne_cli.arrays import Array
 from tsne_cli.data.columns.rules import cytometry_kind
 from tsne_cli.data.columns.schema import as_numeric, find_by_name
+from tsne_cli.data.cytometry import Stated
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.table import Column, Table, check_shape
 from tsne_cli.errors import TsneError
@@ -90,11 +92,21 @@ def stacked(parts: list[Table], matched: Matches, notation: Notation) -> Stacked
                 slot=slot,
                 unreadable=tuple(bad),
                 zero_padded=any(c.zero_padded for c in own),
-                typed=None,
+                typed=_stack_typed(found),
             )
             columns.append(joined)
         elif first.origin != "matrix":
-            columns.append(Column(name, first.origin, text=typed(found), named=first.named))
+            columns.append(
+                replace(
+                    first,
+                    name=name,
+                    text=typed(found),
+                    numbers=None,
+                    slot=None,
+                    unreadable=(),
+                    typed=_stack_typed(found),
+                )
+            )
     kinds = {cytometry_kind(part) or part.kind for part in parts}
     return StackedTable(
         name=f"the pool of {counted(len(parts), 'file')}",
@@ -105,6 +117,7 @@ def stacked(parts: list[Table], matched: Matches, notation: Notation) -> Stacked
         kind=kinds.pop() if len(kinds) == 1 else None,
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
         retype=lambda slots: [typed(pieces[slot]) for slot in slots],
+        stated=parts[0].stated if len({part.stated for part in parts}) == 1 else Stated(),
         parts=parts,
     )
 
@@ -128,3 +141,14 @@ def _stack(blocks: list[AnyMatrix]) -> AnyMatrix:
     from scipy import sparse
 
     return sparse.csr_array(sparse.vstack([sparse.csr_array(block) for block in blocks]))
+
+
+def _stack_typed(found: Sequence[Column | None]) -> Any:
+    """The cells in Arrow, if they have one type in every file."""
+    pieces = [column and column.typed for column in found]
+    types = {getattr(piece, "type", None) for piece in pieces}
+    if len(types) > 1 or None in types:
+        return None
+    import pyarrow as pa
+
+    return pa.concat_arrays(pieces)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsne_cli.arrays import Array, sample_rows
+from tsne_cli.arrays import Array, sample_rows, standardized
+from tsne_cli.data.cytometry import TRANSFORMED_REACH, are_raw
 from tsne_cli.data.dataset import Features
 from tsne_cli.data.normalize.scaling import deviation, without_outliers, without_wide_gaps
 from tsne_cli.data.table import FEWEST_GENES
@@ -16,24 +17,19 @@ ROWS_SAMPLED = 2000
 COLUMNS_SAMPLED = 300
 # From this many columns, a few odd ones say nothing about the units of the rest.
 MANY_COLUMNS = 50
-# Neither a logarithm nor an arcsinh of a real measurement goes past this.
-TRANSFORMED_REACH = 20
 # Counts of genes or words are zero at least this often. Dense measurements hardly ever are.
 SPARSE_ZEROS = 0.3
 # Pixels nearly all touch the floor, and some of them the ceiling, to within a fifth of the range.
 # Among fewer columns than a 4 × 4 image has, that could be chance.
 AT_FLOOR, AT_CEILING, RANGE_MARGIN, FEWEST_PIXELS = 0.8, 0.3, 0.2, 16
 # Many columns share a unit if their spreads lie within 4-fold, bar a tenth at each end, and none
-# is so far above the median that it would rule the distances alone.
-MANY_SPREAD_RATIO, TRIMMED_SHARE, DWARFING = 4, 0.1, 20
-# Among few columns a wider one could be noise, so it may lead only if another bears it out.
+# of them is far wider than the rest and a large part of the distances.
+MANY_SPREAD_RATIO, TRIMMED_SHARE, RULING_SHARE = 4, 0.1, 0.1
+# Among few columns a wider one could be noise, so it may lead only if another bears it out
+# and all share some of its range. Whole numbers beside fractions are in another unit.
 FEW_SPREAD_RATIO, BORNE_OUT_RATIO, BEARING_CORRELATION = 1.5, 5, 0.8
 # How far some rows of principal components may be from centred, ordered and uncorrelated.
 OFF_CENTRE, OUT_OF_ORDER, STRAY_CORRELATION = 0.25, 1.2, 0.3
-# Body parts differ in size, vary alike in proportion, and follow each other closely. Their sizes
-# leave no gap. What is left without size must be more than noise, whose columns hardly correlate.
-PARTS_LOG_RANGE, PARTS_SPREAD_RATIO, PARTS_CORRELATION = 0.3, 1.5, 0.85
-SIZE_GAP, SHAPE_SPREAD, SHAPE_CORRELATION = 0.3, 0.01, 0.6
 
 
 @dataclass(frozen=True)
@@ -51,7 +47,11 @@ class ColumnSample:
         matrix = features.matrix
         rows = sample_rows(matrix.shape[0], ROWS_SAMPLED)
         if isinstance(matrix, np.ndarray):
-            sample = matrix[np.ix_(rows, sample_rows(matrix.shape[1], COLUMNS_SAMPLED))]
+            columns = sample_rows(matrix.shape[1], COLUMNS_SAMPLED)
+            if len(columns) < matrix.shape[1]:  # One wide column among many must not be missed.
+                some = matrix[sample_rows(len(matrix), max(2**18 // matrix.shape[1], 8))]
+                columns = np.union1d(columns, np.ptp(some, axis=0).argmax())
+            sample = matrix[np.ix_(rows, columns.astype(np.intp))]
         else:
             band = matrix[rows]
             used = np.unique(band.indices)
@@ -89,6 +89,16 @@ class ColumnSample:
         reaching = (self.highs >= ceiling - margin).mean()
         return bool((self.lows <= floor + margin).mean() >= AT_FLOOR and reaching >= AT_CEILING)
 
+    @property
+    def is_ruled(self) -> bool:
+        """Whether a column reaches far beyond nearly all others, and is much of the distances."""
+        if self.spreads.size < FEWEST_PIXELS or not self.spreads.max():
+            return False
+        ranges, variances = self.highs - self.lows, np.square(self.spreads / self.spreads.max())
+        are_wide = ranges > MANY_SPREAD_RATIO * np.quantile(ranges, 1 - TRIMMED_SHARE)
+        rest = variances[~are_wide].sum() * max(self.width / COLUMNS_SAMPLED, 1)
+        return bool(variances[are_wide].sum() > RULING_SHARE * rest)
+
     def spread_ratio(self, trimmed: float = 0) -> float:
         low, high = np.quantile(self.spreads, [trimmed, 1 - trimmed])
         return float(high / low) if low else np.inf
@@ -102,19 +112,19 @@ def choose_method(features: Features) -> tuple[Normalization, str]:
     if not sampled.spreads.size:
         return "none", "nearly constant columns"
     if features.kind in ("flow", "mass"):
-        if _is_raw_cytometry(sampled, features.kind == "mass"):
+        if are_raw(sampled.sample, features.stated, features.kind == "mass"):
             return "arcsinh", f"raw {features.kind} cytometry"
         return "none", "cytometry that is already transformed"
     if are_counts(features, sampled):
         return "log", "raw counts"
     if features.kind == "counts":
-        if features.matrix.min() >= 0 and sampled.highs.max() > 5 * TRANSFORMED_REACH:
+        if sampled.highs.max() <= 5 * TRANSFORMED_REACH:
+            return "none", "expression that is already transformed"
+        if features.matrix.min() >= 0:
             return "log", "expression on a linear scale"
-        return "none", "expression that is already transformed"
+        return "standard", "expression on a linear scale, with negative values"
     if not isinstance(features.matrix, np.ndarray):
         return "none", "sparse values share one scale"
-    if _grow_together(sampled):
-        return "l2", "measurements that grow together, so the map shows shape and not size"
     if reason := _shared_scale(features, sampled):
         return "none", reason
     return "standard", "columns of mixed units"
@@ -133,48 +143,25 @@ def are_counts(features: Features, sampled: ColumnSample) -> bool:
     return sampled.zeros > SPARSE_ZEROS or bool(is_bulk_expression)
 
 
-def _is_raw_cytometry(sampled: ColumnSample, is_mass: bool) -> bool:
-    peak = np.quantile(sampled.sample, 0.999, axis=0).max()
-    # FlowJo exports transformed values as channel numbers, from 0 to 1023 or 4095.
-    last_channel = 4096 if sampled.are_naturals else 1024
-    are_channels = sampled.sample.min() >= 0 and sampled.sample.max() <= last_channel
-    return bool(peak > TRANSFORMED_REACH and (is_mass or not are_channels))
-
-
-def _grow_together(sampled: ColumnSample) -> bool:
-    """Parts of one body: in proportion, on a smooth range of sizes that would hide their shapes."""
-    rows, width = sampled.sample.shape
-    if not 4 <= width < MANY_COLUMNS or rows < 50 or sampled.sample.min() <= 0:
-        return False
-    logs = np.log(sampled.sample)
-    sizes, spreads = logs.mean(axis=1), logs.std(axis=0)
-    are_parts = (
-        np.ptp(logs.mean(axis=0)) > PARTS_LOG_RANGE
-        and spreads.max() < PARTS_SPREAD_RATIO * spreads.min()
-    )
-    if not are_parts or _correlations(logs).min() < PARTS_CORRELATION:
-        return False
-    is_smooth = np.diff(np.sort(sizes)[rows // 20 : -rows // 20]).max() < SIZE_GAP * sizes.std()
-    shapes = logs - sizes[:, None]
-    tie = np.abs(np.triu(_correlations(shapes), 1)).max()
-    return bool(is_smooth and shapes.std() > SHAPE_SPREAD and tie > SHAPE_CORRELATION)
-
-
 def _shared_scale(features: Features, sampled: ColumnSample) -> str | None:
     """Why the columns look like one unit, if they do."""
     if all(map(COMPONENT.fullmatch, features.names)) or _are_scores(sampled):
         return "principal components share one scale"
+    if sampled.is_ruled:
+        return None
     if sampled.width >= FEWEST_PIXELS and sampled.share_one_range:
         return "the columns share one range"
     is_compressed = sampled.sample.min() >= 0 and sampled.highs.max() <= TRANSFORMED_REACH
     if sampled.width >= FEWEST_GENES and is_compressed and sampled.zeros > SPARSE_ZEROS:
         return "values that are already transformed"
     if sampled.width >= MANY_COLUMNS:
-        is_dwarfed = sampled.spreads.max() > DWARFING * np.median(sampled.spreads)
-        is_shared = sampled.spread_ratio(TRIMMED_SHARE) <= MANY_SPREAD_RATIO and not is_dwarfed
+        is_shared = sampled.spread_ratio(TRIMMED_SHARE) <= MANY_SPREAD_RATIO
     else:
-        ties = np.sort(np.abs(_correlations(sampled.winsorized)[sampled.spreads.argmax()]))[:-1]
-        is_borne_out = ties.max(initial=0) > BEARING_CORRELATION
+        widest = sampled.spreads.argmax()
+        ties = np.sort(np.abs(_correlations(sampled.winsorized)[widest]))[:-1]
+        overlap = (sampled.lows < sampled.highs[widest]) & (sampled.highs > sampled.lows[widest])
+        are_alike = overlap.all() and np.unique((sampled.sample % 1).any(axis=0)).size == 1
+        is_borne_out = ties.max(initial=0) > BEARING_CORRELATION and are_alike
         is_shared = sampled.spread_ratio() <= (
             BORNE_OUT_RATIO if is_borne_out else FEW_SPREAD_RATIO
         )
@@ -193,5 +180,5 @@ def _are_scores(sampled: ColumnSample) -> bool:
 
 def _correlations(sample: Array) -> Array:
     # einsum keeps clear of BLAS, whose sums depend on the number of threads.
-    scores = (sample - sample.mean(axis=0)) / [deviation(column) or 1 for column in sample.T]
+    scores = standardized(sample)
     return np.asarray(np.einsum("ri,rj->ij", scores, scores) / len(scores))

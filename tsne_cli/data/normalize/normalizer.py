@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.data.dataset import Features
 from tsne_cli.data.normalize.auto import ColumnSample, are_counts, choose_method
 from tsne_cli.data.normalize.counts import COMPONENTS, CountScaling, fit_counts
+from tsne_cli.data.normalize.one_hot import OneHot
 from tsne_cli.data.normalize.scaling import Scaling, fit_scaling
 from tsne_cli.errors import TsneError, UsageError
-from tsne_cli.matrices import AnyMatrix, each_value, unit_rows, values_of
+from tsne_cli.matrices import AnyMatrix, dense, each_value, unit_rows, values_of
 from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
 from tsne_cli.settings import ANGULAR_METRICS, Normalization, Preparing
@@ -17,6 +19,7 @@ from tsne_cli.settings import ANGULAR_METRICS, Normalization, Preparing
 # The cofactors that each field uses by convention.
 MASS_COFACTOR = 5.0
 FLOW_COFACTOR = 150.0
+WEIGHED_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +30,29 @@ class Normalizer:
     cofactor: float | None = None
     scaling: Scaling | None = None
     counts: CountScaling | None = None
+    one_hot: OneHot | None = None
     reason: str = ""
     components: int | None = None
     """How many principal components this kind of data wants, if it has a convention."""
     notes: tuple[str, ...] = ()
 
+    def apply(self, matrix: AnyMatrix) -> AnyMatrix:
+        if not self.one_hot:
+            return self._scale(matrix)
+        measurements = np.delete(matrix := dense(matrix), self.one_hot.places, axis=1)
+        scaled = dense(self._scale(measurements)) if measurements.size else measurements
+        return self.one_hot.beside(scaled, matrix)
+
+    def owners(self, width: int) -> Array:
+        """For each column that `apply` gives, the feature that it comes from."""
+        places, widths = (self.one_hot.places, self.one_hot.widths) if self.one_hot else ([], [])
+        measured = np.delete(np.arange(width), places)
+        measured = measured[self.counts.genes] if self.counts else measured
+        return np.concatenate([measured, np.repeat(places, widths)]).astype(np.intp)
+
     # A cell near the largest float may overflow, and is then clipped.
     @np.errstate(over="ignore")
-    def apply(self, matrix: AnyMatrix) -> AnyMatrix:
+    def _scale(self, matrix: AnyMatrix) -> AnyMatrix:
         if self.method == "log":
             _refuse_negatives(matrix)
             return self.counts.apply(matrix) if self.counts else each_value(matrix, np.log1p)
@@ -45,9 +63,21 @@ class Normalizer:
         return unit_rows(matrix) if self.method == "l2" else matrix
 
 
+def fit_normalizer(features: Features, preparing: Preparing) -> Normalizer:
+    if not features.levels:
+        return _fit_measurements(features, preparing)
+    measurements = features.measurements()
+    sample = dense(measurements.matrix[sample_rows(features.matrix.shape[0], WEIGHED_ROWS)])
+    normalizer = Normalizer("none", reason="categories alone")
+    if measurements.names:
+        normalizer = _fit_measurements(measurements, preparing)
+        sample = dense(normalizer.apply(sample))
+    return replace(normalizer, one_hot=OneHot.fit(features, sample))
+
+
 # A cell near the largest float may overflow a fence or a range, which then lies at infinity.
 @np.errstate(over="ignore")
-def fit_normalizer(features: Features, preparing: Preparing) -> Normalizer:
+def _fit_measurements(features: Features, preparing: Preparing) -> Normalizer:
     matrix = features.matrix
     method, reason = _resolve(features, preparing)
     if method != "none":
@@ -82,6 +112,8 @@ def _resolve(features: Features, preparing: Preparing) -> tuple[Normalization, s
         return "none", "distances"
     if method is not None:
         return method, "as asked"
+    if preparing.batch_method:
+        return preparing.batch_method, "as for other files with these columns"
     method, reason = choose_method(features)
     if method == "standard" and features.metric in ANGULAR_METRICS:
         return "none", f"shifting the columns would change each row's {features.metric}"
@@ -91,7 +123,7 @@ def _resolve(features: Features, preparing: Preparing) -> tuple[Normalization, s
 def _fit(features: Features, method: Normalization, cofactor: float | None) -> Normalizer:
     if method == "arcsinh":
         usual = FLOW_COFACTOR if features.kind == "flow" else MASS_COFACTOR
-        return Normalizer(method, cofactor or usual)
+        return Normalizer(method, cofactor or features.stated.cofactor or usual)
     if method in ("standard", "minmax"):
         return Normalizer(method, scaling=fit_scaling(features.matrix, method))
     if method == "log":

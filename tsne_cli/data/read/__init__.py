@@ -5,7 +5,8 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from tsne_cli.data.read.reshape import find_distances, orient, unpack_vectors
+from tsne_cli.data.read.filenames import parquet_parts
+from tsne_cli.data.read.foreign import MEMBERS, refuse_by_part, refuse_by_start
 from tsne_cli.data.read.source import (
     WORKBOOK_MEMBERS,
     ZIP_MAGIC,
@@ -15,35 +16,35 @@ from tsne_cli.data.read.source import (
 )
 from tsne_cli.data.table import Table
 from tsne_cli.errors import TsneError
-from tsne_cli.settings import STANDARD_STREAM, ColumnList, Data, InMemory, Reading
+from tsne_cli.settings import STANDARD_STREAM, Data, InMemory, Reading
+from tsne_cli.settings import ColumnList as ColumnList
 
 JSON_START = (
     rb"(\xef\xbb\xbf)?((#|//|```).*\n)*\s*"
     rb'(\[?\s*\{\s*"|\[\s*\[|\[[-\d\s.,eE+]+(\]\s*\[|$))'
 )
+# A target, then pairs of an index and a value. A time such as 12:30 is one such pair, but not two.
+LIBSVM_START = (
+    rb"(\xef\xbb\xbf)?(#.*\n|[-+\d.,e]+[ \t]*( \d+:[-+\d.e]+ *)?\r?\n){0,50}"
+    rb"[-+\d.,eE]*([ \t]+qid:\d+)?([ \t]+(0|[1-9]\d*):[-+\d.eE]+){2,}[ \t]*(\d*:?$|[#\r\n])"
+)
+# ARFF may start with pages of comments.
+LONGEST_PREAMBLE = 2**17
 # How a file starts, what it is called, and the module.function that reads it.
 FORMATS = (
     (rb"\x93NUMPY", "NPY file", "npy.read_npy"),
     (rb"PAR1[\x00-\x1f]", "Parquet file", "arrow.read_parquet"),
+    (rb"ARROW1\0\0|\xff{4}", "Arrow file", "arrow.read_feather"),
     (rb"\x89HDF", "HDF5 file", "hdf5.read_hdf5"),
     (rb"FCS\d\.\d", "FCS file", "fcs.read_fcs"),
     (rb"(?i)%%MatrixMarket", "Matrix Market file", "mtx.read_matrix_market"),
     (rb"\xd0\xcf\x11\xe0", "workbook", "excel.read_workbook"),
+    (rb"MATLAB 5", "MATLAB file", "toolkits.read_matlab"),
+    (rb'(?s).{4}\0{4}\{\s*"', "safetensors file", "toolkits.read_safetensors"),
+    (rb"(?i)(\xef\xbb\xbf)?(\s*+%.*+\n)*+\s*@relation\s", "ARFF file", "toolkits.read_arff"),
+    (LIBSVM_START, "libsvm file", "toolkits.read_libsvm"),
     (JSON_START, "JSON file", "text.json_records.read_json"),
 )
-PICKLE = rb"\x80[\x02-\x05]"
-
-
-def open_table(
-    data: Data, reading: Reading, features: ColumnList | None = None, distances: bool = False
-) -> Table:
-    """A table with a row for each point. `distances` says whether to look for a square of them.
-
-    `features` is what the user named as such, which may be a column of lists.
-    """
-    table = unpack_vectors(read_table(data, reading), [features, reading.key])
-    square = find_distances(table) if distances else None
-    return square or orient(table, reading.transpose)
 
 
 def read_table(data: Data | Source, reading: Reading) -> Table:
@@ -53,16 +54,14 @@ def read_table(data: Data | Source, reading: Reading) -> Table:
 
         table = read_object(data, reading)
     elif isinstance(data, str) and data != STANDARD_STREAM and Path(data).is_dir():
-        from tsne_cli.data.read.mtx import read_10x_folder
-
-        table = read_10x_folder(Path(data), reading)
+        table = _read_folder(Path(data), reading)
     else:
         source = open_source(data, reading.key) if isinstance(data, str) else data
         format_name, reader = _identify(source)
         module, _, function = reader.rpartition(".")
         read = getattr(import_module(f"{__name__}.{module}"), function)
         with naming_damage(source.name, format_name):
-            table = read(source, reading)
+            table = read(source, replace(reading, key=source.key))
     if not table.rows or not table.columns:
         raise TsneError(f"{table.name} has no rows of data")
     if any(c.origin == "table" and (c.text is not None or c.unreadable) for c in table.columns):
@@ -72,13 +71,21 @@ def read_table(data: Data | Source, reading: Reading) -> Table:
     return table
 
 
+def _read_folder(folder: Path, reading: Reading) -> Table:
+    refuse_by_part(str(folder), (path.name for path in folder.iterdir()), MEMBERS)
+    if parts := parquet_parts(folder):
+        from tsne_cli.data.read.arrow import read_parquet_parts
+
+        with naming_damage(str(folder), "folder of Parquet files"):
+            return read_parquet_parts(folder, parts)
+    from tsne_cli.data.read.mtx import read_10x_folder
+
+    return read_10x_folder(folder, reading)
+
+
 def _identify(source: Source) -> tuple[str, str]:
     head = source.head()
-    if re.match(PICKLE, head):
-        raise TsneError(
-            f"{source.name} is a pickle, which can run code when it is opened",
-            "Save the data as NPY, Parquet or CSV.",
-        )
+    head = source.head(LONGEST_PREAMBLE) if head.lstrip().startswith(b"%") else head
     if head.startswith(ZIP_MAGIC):
         if WORKBOOK_MEMBERS.intersection(source.members()):
             return "workbook", "excel.read_workbook"
@@ -86,4 +93,5 @@ def _identify(source: Source) -> tuple[str, str]:
     for magic, format_name, reader in FORMATS:
         if re.match(magic, head):
             return format_name, reader
+    refuse_by_start(source.name, head)
     return "text file", "text.delimited.read_delimited"

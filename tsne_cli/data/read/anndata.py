@@ -2,21 +2,32 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import cast
 
+import numpy as np
+
+from tsne_cli.arrays import Array
 from tsne_cli.data.read.source import choose_key, other_keys
-from tsne_cli.data.table import FEWEST_GENES, Column, Kind, Table, matrix_table
+from tsne_cli.data.table import Column, Kind, Table, as_floats, expression_kind, matrix_table
 from tsne_cli.data.vocabulary import COORDINATE, MAP_KEY
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import AnyMatrix
+from tsne_cli.mentions import option
 from tsne_cli.settings import Data, Reading
+from tsne_cli.text import listed
 
 ANNDATA = "AnnData"
 STORED_COMPONENTS = "obsm/X_pca"
 
 
+MATRIX_GROUPS = ("layers", "obsm", "obsp")
+Stored = Callable[[], "AnyMatrix | list[Column]"]
+"""Reads a matrix, or the columns of a data frame."""
+
+
 def anndata_table(
     name: str,
-    matrices: Mapping[str, Callable[[], AnyMatrix]],
+    matrices: Mapping[str, Stored],
     obs: list[Column],
     genes: Callable[[str], Sequence[str]],
     reading: Reading,
@@ -24,29 +35,47 @@ def anndata_table(
     """`matrices` reads each by its path, and `genes` the names in `var` or `raw/var`."""
     if not matrices:
         raise TsneError(f"{name} holds no matrix")
-    maps = [path for path in matrices if COORDINATE.search(path)]
-    # Each file's stored components lie along axes of its own.
-    takes_components = STORED_COMPONENTS in matrices and reading.purpose != "shared features"
-    default = STORED_COMPONENTS if takes_components else next(iter(matrices))
-    if reading.purpose == "map" and reading.key is None:
-        if not maps:
-            raise TsneError(f"{name} holds no map in obsm", "Make one with tsne embed.")
-        default = max(maps, key=lambda path: path == f"obsm/{MAP_KEY}")
-    chosen = choose_key(name, reading.key, list(matrices), default)
-    rows, width = (matrix := matrices[chosen]()).shape
-    if any(len(column.cells) != rows for column in obs):
-        raise ValueError(f"obs and {chosen} differ in length")
-    kind: Kind | None
-    if chosen.startswith("obsm/"):
-        kind, features = "embedding", [f"{chosen[5:]}_{axis + 1}" for axis in range(width)]
-    else:
-        # A few columns are a marker panel or other measurements, not a transcriptome.
-        kind = "counts" if width >= FEWEST_GENES else None
+    chosen = choose_key(name, reading.key, list(matrices), "") or _default(name, matrices, reading)
+    matrix = matrices[chosen]()
+    kind: Kind | None = None
+    features = None
+    if isinstance(matrix, list):
+        if not (numeric := [column for column in matrix if column.is_numeric]):
+            raise TsneError(f"{name}: {chosen} has no numeric column")
+        features = [column.name for column in numeric]
+        matrix = as_floats(np.column_stack([cast(Array, column.numbers) for column in numeric]))
+    elif chosen.startswith("obsm/"):
+        kind, features = "embedding", [f"{chosen[5:]}_{n + 1}" for n in range(matrix.shape[1])]
+    elif not chosen.startswith("obsp/"):
+        kind = expression_kind(matrix.shape[1])
         features = list(genes("raw/var" if chosen == "raw/X" else "var"))
-    notes = other_keys(chosen, [path for path in matrices if path not in maps])
+    if any(len(column.cells) != matrix.shape[0] for column in obs):
+        raise ValueError(f"obs and {chosen} differ in length")
+    notes = other_keys(chosen, [path for path in matrices if not COORDINATE.search(path)])
     table = matrix_table(name, ANNDATA, matrix, feature_names=features, beside=obs, kind=kind)
     has_own_axes = chosen == STORED_COMPONENTS and reading.key is None
     return replace(table, details=(chosen,), notes=notes, has_own_axes=has_own_axes)
+
+
+def _default(name: str, matrices: Mapping[str, Stored], reading: Reading) -> str:
+    if reading.purpose == "map":
+        if not (maps := list(filter(COORDINATE.search, matrices))):
+            raise TsneError(f"{name} holds no map in obsm", "Make one with tsne embed.")
+        return max(maps, key=lambda path: path == f"obsm/{MAP_KEY}")
+    # Each file's stored components lie along axes of its own.
+    if STORED_COMPONENTS in matrices and reading.purpose != "shared features":
+        return STORED_COMPONENTS
+    for path, read in matrices.items():
+        if not path.startswith("obs"):
+            return path
+        # Whatever its name, an entry of two or three columns is a map or a place on a slide.
+        is_open = path.startswith("obsm/") and not COORDINATE.search(path)
+        if is_open and (len(entry) if isinstance(entry := read(), list) else entry.shape[1]) > 3:
+            return path
+    raise TsneError(
+        f"{name} has no X, and holds only maps or graphs: {listed(list(matrices))}",
+        f"To embed one all the same, name it with {option('key')}.",
+    )
 
 
 def is_anndata(data: Data) -> bool:

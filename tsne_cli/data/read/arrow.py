@@ -1,7 +1,8 @@
-"""Parquet files and Arrow tables, whose columns come with their types."""
+"""Parquet, Feather and Arrow tables, whose columns come with their types."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,20 +14,50 @@ from tsne_cli.data.read.source import Source
 from tsne_cli.data.table import Column, Table, as_floats, check_shape, text_array, unique_names
 from tsne_cli.errors import TsneError
 from tsne_cli.settings import Reading
+from tsne_cli.text import counted
 
 
 def read_parquet(source: Source, reading: Reading) -> Table:
     from pyarrow import parquet
 
     with parquet.ParquetFile(pa.BufferReader(source.read())) as file:
-        metadata = file.metadata
-        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-        cells = sum(g.column(index).num_values for g in groups for index in range(g.num_columns))
-        needed = 16 * cells + 2 * sum(group.total_byte_size for group in groups)
-        check_shape(source.name, metadata.num_rows, metadata.num_columns, needed)
-        arrow = file.read()
+        _check_size(source.name, [file.metadata])
+        return _stored_table(source.name, "Parquet", file.read())
+
+
+def read_parquet_parts(folder: Path, parts: list[Path]) -> Table:
+    """A folder named `label=a` gives its rows that value in that column."""
+    from pyarrow import dataset
+
+    paths = [path.as_posix() for path in parts]
+    whole = dataset.dataset(paths, partitioning="hive", partition_base_dir=folder.as_posix())
+    pieces = list(whole.get_fragments())
+    for piece in pieces:
+        if set(piece.physical_schema.names) != set(pieces[0].physical_schema.names):
+            raise TsneError(
+                f"{piece.path} and {pieces[0].path} have different columns",
+                "Name one file, or map each with tsne batch.",
+            )
+    _check_size(str(folder), [piece.metadata for piece in pieces])
+    return _stored_table(str(folder), f"Parquet in {counted(len(parts), 'part')}", whole.to_table())
+
+
+def read_feather(source: Source, reading: Reading) -> Table:
+    content = source.read()
+    opened = pa.ipc.open_file if content.startswith(b"ARROW1") else pa.ipc.open_stream
+    return _stored_table(source.name, "Arrow IPC", opened(content).read_all())
+
+
+def _check_size(name: str, files: list[Any]) -> None:
+    groups = [file.row_group(index) for file in files for index in range(file.num_row_groups)]
+    cells = sum(g.column(index).num_values for g in groups for index in range(g.num_columns))
+    needed = 16 * cells + 2 * sum(group.total_byte_size for group in groups)
+    check_shape(name, sum(file.num_rows for file in files), files[0].num_columns, needed)
+
+
+def _stored_table(name: str, format: str, arrow: Any) -> Table:
     index = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
-    return arrow_table(source.name, "Parquet", arrow, index)
+    return arrow_table(name, format, arrow, index)
 
 
 def arrow_table(name: str, format: str, arrow: Any, index: Sequence[str] = ()) -> Table:
@@ -50,7 +81,9 @@ def _column(file_name: str, name: str, values: Any) -> Column:
     is_list = hasattr(values.type, "value_field") and _is_number(values.type.value_type)
     if is_list and (vectors := _vectors(file_name, name, values)) is not None:
         return Column(name, vectors=vectors, typed=values)
-    return Column(name, text=_text(values), typed=values)
+    return Column(
+        name, text=_text(values), typed=values, is_nominal=pa.types.is_dictionary(values.type)
+    )
 
 
 def _is_number(type_: Any) -> bool:

@@ -1,4 +1,4 @@
-"""HDF5: AnnData's .h5ad, 10x's .h5, and plain arrays.
+"""HDF5: AnnData's .h5ad, 10x's .h5, Loom, and plain arrays.
 
 h5py reads just the matrix that is wanted, where anndata would load the whole file.
 """
@@ -6,17 +6,28 @@ h5py reads just the matrix that is wanted, where anndata would load the whole fi
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import h5py
 import numpy as np
 
 from tsne_cli.arrays import Array
-from tsne_cli.data.read.anndata import anndata_table
+from tsne_cli.data.read.anndata import MATRIX_GROUPS, Stored, anndata_table
+from tsne_cli.data.read.foreign import HDF5_PATHS, refuse_by_part
 from tsne_cli.data.read.mtx import GENE_EXPRESSION, cells_table
 from tsne_cli.data.read.npy import ArrayHeader, array_column, as_csr, bundle_table
-from tsne_cli.data.read.source import Source, choose_key
-from tsne_cli.data.table import Column, Original, Table, as_floats, check_shape, text_array
+from tsne_cli.data.read.source import Source, choose_key, other_keys
+from tsne_cli.data.table import (
+    Column,
+    Original,
+    Table,
+    as_floats,
+    check_shape,
+    expression_kind,
+    matrix_table,
+    text_array,
+)
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import AnyMatrix
 from tsne_cli.settings import Reading
@@ -25,37 +36,63 @@ from tsne_cli.settings import Reading
 def read_hdf5(source: Source, reading: Reading) -> Table:
     name, key = source.name, reading.key
     with source.open() as stream, h5py.File(stream, "r") as file:
+        groups = {path: node for path, node in file.items() if isinstance(node, h5py.Group)}
+        inner = (f"{path}/{part}" for path, group in groups.items() for part in group)
+        refuse_by_part(name, chain(file, inner), HDF5_PATHS)
+        if {"matrix", "row_attrs", "col_attrs"} <= file.keys():
+            return _read_loom(name, file, key)
         if "obs" in file and "var" in file:
             original = Original("h5ad", source.open)
             return replace(_read_anndata(name, file, reading), original=original)
-        groups = [g for g in file.values() if isinstance(g, h5py.Group) and "barcodes" in g]
-        if groups:
-            return _read_10x(name, groups, key)
+        if genomes := {path: group for path, group in groups.items() if "barcodes" in group}:
+            return _read_10x(name, genomes, key)
         paths: list[str] = []
         file.visit(paths.append)
         arrays = {path: file[path] for path in paths if isinstance(file[path], h5py.Dataset)}
-        if not arrays:
-            raise TsneError(f"{name} holds no array")
         headers = {
             path: ArrayHeader(node.shape, np.dtype(str) if _is_text(node) else node.dtype)
             for path, node in arrays.items()
         }
-        return bundle_table(name, "HDF5", headers, lambda path: _array(name, arrays[path]), key)
+        return bundle_table(name, "HDF5", headers, lambda path: _array(name, arrays[path]), reading)
 
 
-def _read_10x(name: str, groups: list[Any], key: str | None) -> Table:
-    group = groups[0]
+def _read_10x(name: str, genomes: dict[str, Any], key: str | None) -> Table:
+    group, notes = next(iter(genomes.values())), []
     if "features" in group:
         genes, types = (_array(name, group["features"][part]) for part in ("name", "feature_type"))
     else:
         # Before version 3, each genome had a group of its own.
-        genomes = {group.name.lstrip("/"): group for group in groups}
-        group, key = genomes[choose_key(name, key, list(genomes), next(iter(genomes)))], None
+        genome = choose_key(name, key, list(genomes), next(iter(genomes)))
+        group, key, notes = genomes[genome], None, other_keys(genome, list(genomes))
         genes = _array(name, group["gene_names"])
         types = np.full(len(genes), GENE_EXPRESSION)
     counts = _sparse(name, group, "csr", _array(name, group["shape"])[::-1])
     barcodes = _array(name, group["barcodes"]).tolist()
-    return cells_table(name, "10x HDF5", counts, barcodes, genes.tolist(), types.tolist(), key)
+    table = cells_table(name, "10x HDF5", counts, barcodes, genes.tolist(), types.tolist(), key)
+    return replace(table, notes=notes + table.notes)
+
+
+def _read_loom(name: str, file: Any, key: str | None) -> Table:
+    """Loom stores genes by cells."""
+
+    def attributes(group: Any) -> list[Column]:
+        flat = {key: node for key, node in group.items() if getattr(node, "ndim", 0) == 1}
+        return [array_column(key, _array(name, node), "metadata") for key, node in flat.items()]
+
+    choices = ["matrix", *(f"layers/{layer}" for layer in file.get("layers", ()))]
+    chosen = choose_key(name, key, choices, "matrix")
+    matrix = as_floats(_array(name, file[chosen])).T
+    names = [column for column in attributes(file["row_attrs"]) if column.text is not None]
+    names.sort(key=lambda column: column.name not in ("Gene", "var_names"))
+    return matrix_table(
+        name,
+        "Loom",
+        matrix,
+        feature_names=names[0].as_text().tolist() if names else None,
+        beside=attributes(file["col_attrs"]),
+        kind=expression_kind(matrix.shape[1]),
+        notes=other_keys(chosen, choices),
+    )
 
 
 def _read_anndata(name: str, file: Any, reading: Reading) -> Table:
@@ -65,8 +102,12 @@ def _read_anndata(name: str, file: Any, reading: Reading) -> Table:
             "Read it with anndata and write it again.",
         )
     choices = [path for path in ("X", "raw/X") if path in file]
-    choices += [f"{group}/{part}" for group in ("layers", "obsm") for part in file.get(group, ())]
-    matrices = {p: partial(_matrix, name, file[p]) for p in choices if _is_matrix(file[p])}
+    choices += [f"{group}/{part}" for group in MATRIX_GROUPS for part in file.get(group, ())]
+    matrices: dict[str, Stored] = {
+        path: partial(_matrix if _is_matrix(node) else _frame, name, node)
+        for path in choices
+        if _is_matrix(node := file[path]) or "column-order" in node.attrs
+    }
 
     def genes(part: str) -> Sequence[str]:
         return list(_column(name, file[part], file[part].attrs["_index"]).as_text())
@@ -81,6 +122,10 @@ def _annotations(name: str, obs: Any) -> list[Column]:
         replace(row_names, name="obs_names" if index == "_index" else index, origin="names"),
         *(_column(name, obs, key) for key in obs.attrs["column-order"] if key != index),
     ]
+
+
+def _frame(name: str, frame: Any) -> list[Column]:
+    return _annotations(name, frame)[1:]
 
 
 def _column(name: str, frame: Any, key: str) -> Column:

@@ -3,16 +3,34 @@
 import io
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tsne_cli.data.read.npy import as_csr
-from tsne_cli.data.read.source import Source, choose_key, naming_damage, open_source, other_keys
+from tsne_cli.data.read.source import (
+    Source,
+    choose_key,
+    naming_damage,
+    open_source,
+    other_keys,
+    swapped_because,
+)
 from tsne_cli.data.read.text.dialect import as_utf8
-from tsne_cli.data.table import Column, Table, as_floats, check_shape, matrix_table, text_array
+from tsne_cli.data.table import (
+    FEWEST_GENES,
+    Column,
+    Table,
+    as_floats,
+    check_shape,
+    matrix_table,
+    text_array,
+)
 from tsne_cli.errors import TsneError
-from tsne_cli.matrices import AnyMatrix
+from tsne_cli.matrices import AnyMatrix, values_of
+from tsne_cli.mentions import option
 from tsne_cli.settings import Reading
 
 PARTS = {
@@ -21,6 +39,7 @@ PARTS = {
     "genes": ("features.tsv", "genes.tsv"),
 }
 GENE_EXPRESSION = "Gene Expression"
+CELL_RANGER_MARK = b"%metadata_json:"
 
 
 def companion_files(path: Path) -> dict[str, Path]:
@@ -56,7 +75,29 @@ def read_10x_folder(folder: Path, reading: Reading) -> Table:
 def read_matrix_market(source: Source, reading: Reading) -> Table:
     if (files := companion_files(Path(source.name))).keys() == PARTS.keys():
         return _read_10x(source, files, reading)
-    return matrix_table(source.name, "Matrix Market", _read_matrix(source, transpose=False))
+    matrix = _read_matrix(source)
+    table = partial(matrix_table, source.name, "Matrix Market")
+    if reading.transpose is None and CELL_RANGER_MARK in source.head():
+        note = swapped_because("Cell Ranger stores genes by cells")
+        return table(_compressed(source, matrix.T), kind="counts", notes=[note])
+    matrix = _compressed(source, matrix)
+    if reading.transpose is None and _has_features_down(matrix):
+        raise TsneError(
+            f"{source.name} may hold genes or words down its rows, whose totals differ far more "
+            "than its columns' do",
+            f"Add {option('transpose', True)} to map the columns, "
+            f"or {option('transpose', False)} to map the rows.",
+        )
+    return table(matrix)
+
+
+def _has_features_down(matrix: AnyMatrix) -> bool:
+    """Among counts, the totals of genes span orders of magnitude, and those of cells do not."""
+    values = values_of(matrix)
+    if matrix.shape[0] < FEWEST_GENES or values.min(initial=0) < 0 or (values[:1000] % 1).any():
+        return False
+    across, down = (np.log1p(matrix.sum(axis=axis)).std() for axis in (0, 1))
+    return bool(down > max(1, 1.5 * across))
 
 
 def cells_table(
@@ -88,10 +129,15 @@ def cells_table(
 
 def _read_10x(source: Source, files: dict[str, Path], reading: Reading) -> Table:
     barcodes, genes = (_read_lines(files[part], reading) for part in ("barcodes", "genes"))
+    matrix = _read_matrix(source)
+    # Other tools write the same three files with the cells down the rows.
+    matrix = (
+        matrix if matrix.shape == (len(barcodes), len(genes)) != matrix.shape[::-1] else matrix.T
+    )
     return cells_table(
         source.name,
         "10x counts",
-        _read_matrix(source, transpose=True),
+        _compressed(source, matrix),
         [cells[0] for cells in barcodes],
         [cells[:2][-1] for cells in genes],
         [cells[2] if len(cells) > 2 else GENE_EXPRESSION for cells in genes],
@@ -104,17 +150,19 @@ def _read_lines(path: Path, reading: Reading) -> list[list[str]]:
     return [line.split("\t") for line in text.splitlines() if line]
 
 
-def _read_matrix(source: Source, transpose: bool) -> AnyMatrix:
+def _read_matrix(source: Source) -> Any:
     from scipy.io import mminfo, mmread
 
     content = source.read()
     rows, columns, entries, storage, field, _ = mminfo(io.BytesIO(content))
-    shape = (columns, rows) if transpose else (rows, columns)
-    check_shape(source.name, *shape, 32 * entries if storage == "coordinate" else None)
+    shape = sorted((rows, columns), reverse=True)  # It may yet be turned.
+    check_shape(source.name, shape[0], shape[1], 32 * entries if storage == "coordinate" else None)
     if entries > len(content):
         raise EOFError(f"it announces {entries:,} entries in {len(content):,} bytes")
     if field == "complex":
         raise TsneError(f"{source.name} holds complex numbers", "Save their magnitudes instead.")
-    matrix = mmread(io.BytesIO(content.rstrip() + b"\n"), spmatrix=False)
-    matrix = matrix.T if transpose else matrix
+    return mmread(io.BytesIO(content.rstrip() + b"\n"), spmatrix=False)
+
+
+def _compressed(source: Source, matrix: Any) -> AnyMatrix:
     return as_floats(matrix) if isinstance(matrix, np.ndarray) else as_csr(source.name, matrix)

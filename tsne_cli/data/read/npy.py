@@ -19,6 +19,7 @@ from tsne_cli.data.read.source import (
     naming_damage,
     open_source,
     other_keys,
+    swapped_because,
 )
 from tsne_cli.data.table import Column, Kind, Origin, Table, as_floats, check_shape, matrix_table
 from tsne_cli.data.vocabulary import label_hint
@@ -60,9 +61,7 @@ def read_npz(source: Source, reading: Reading) -> Table:
             raise TsneError(f"{source.name} is a model, not data", "Use it with tsne transform.")
         if {"format", "shape", "data"} <= headers.keys():
             return _read_sparse(source, {key: array(key) for key in keys})
-        if not keys:
-            raise TsneError(f"{source.name} is an empty archive")
-        return bundle_table(source.name, "NPZ", headers, array, reading.key)
+        return bundle_table(source.name, "NPZ", headers, array, reading)
 
 
 def read_arrays(path: str, format_name: str) -> dict[str, Array]:
@@ -88,26 +87,37 @@ def bundle_table(
     name: str,
     format: str,
     headers: dict[str, ArrayHeader],
-    array: Callable[[str], Array],
-    typed_key: str | None,
+    array: Callable[[str], Any],
+    reading: Reading,
 ) -> Table:
     """The likeliest of several named arrays, with those that have one value per row beside it."""
-    keys = list(headers)
-    chosen = choose_key(name, typed_key, keys, _likeliest(headers))
-    table = array_table(name, format, array(chosen), f"array {chosen}")
+    if not (keys := list(headers)):
+        raise TsneError(f"{name} holds no array")
+    chosen = choose_key(name, reading.key, keys, _likeliest(headers))
     # Of x_train, y_train, x_test and y_test, only the one with the same ending belongs.
     endings = {key: key.partition("_")[2] for key in keys}
     rivals = {endings[key] for key in keys if headers[key].is_matrix} - {endings[chosen], ""}
-    fitting = [
-        key
-        for key in keys
-        if headers[key].shape in ((table.rows,), (table.rows, 1))
-        and key != chosen
-        and endings[key] not in rivals
+
+    def fitting(rows: int) -> list[str]:
+        shapes = (rows,), (rows, 1), (1, rows)
+        own = [key for key in keys if key != chosen and endings[key] not in rivals]
+        return [key for key in own if headers[key].shape in shapes]
+
+    values, notes = array(chosen), other_keys(chosen, [k for k in keys if headers[k].is_matrix])
+    if reading.transpose is None and values.ndim == 2 and not fitting(values.shape[0]):
+        for key in list(filter(label_hint, fitting(values.shape[1])))[:1]:
+            values = values.T
+            notes.append(swapped_because(f"{key} has a value for each column"))
+    if isinstance(values, np.ndarray):
+        table = array_table(name, format, values, f"array {chosen}")
+    else:
+        table = matrix_table(name, format, as_csr(name, values), details=(f"array {chosen}",))
+    pickled = [key for key in fitting(table.rows) if headers[key].dtype.hasobject]
+    beside = [
+        array_column(key, array(key).ravel(), "metadata")
+        for key in fitting(table.rows)
+        if key not in pickled
     ]
-    pickled = [key for key in fitting if headers[key].dtype.hasobject]
-    beside = [array_column(key, array(key), "metadata") for key in fitting if key not in pickled]
-    notes = other_keys(chosen, [key for key in keys if headers[key].is_matrix])
     notes += [f"{key} is pickled, and was not opened" for key in pickled]
     return replace(table, columns=table.columns + beside, notes=notes)
 

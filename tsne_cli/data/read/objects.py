@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.arrays import Array
-from tsne_cli.data.read.anndata import anndata_table, is_anndata
+from tsne_cli.data.read.anndata import MATRIX_GROUPS, Stored, anndata_table, is_anndata
 from tsne_cli.data.read.npy import array_table, as_csr
-from tsne_cli.data.table import Table, as_floats, matrix_table, text_array, unique_names
+from tsne_cli.data.table import Column, Table, as_floats, matrix_table, text_array, unique_names
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import AnyMatrix
 from tsne_cli.settings import InMemory, Reading
@@ -85,14 +85,18 @@ def _read_frame(name: str, frame: Any) -> Table:
     return replace(arrow_table(name, "DataFrame", arrow, headings[: len(levels)]), index=index)
 
 
+def _columns(name: str, frame: Any) -> list[Column]:
+    return _read_frame(name, frame.reset_index(drop=True)).columns
+
+
 def _read_anndata(name: str, cells: Any, reading: Reading) -> Table:
     stored = {"X": cells.X, "raw/X": cells.raw.X if cells.raw is not None else None}
-    for group in ("layers", "obsm"):
+    for group in MATRIX_GROUPS:
         stored |= {f"{group}/{key}": part for key, part in getattr(cells, group).items() if key}
-    matrices = {
-        path: partial(_matrix, name, part)
+    matrices: dict[str, Stored] = {
+        path: partial(_columns if hasattr(part, "iloc") else _matrix, name, part)
         for path, part in stored.items()
-        if len(getattr(part, "shape", ())) == 2 and not hasattr(part, "iloc")
+        if len(getattr(part, "shape", ())) == 2
     }
     named = cells.obs.rename_axis(cells.obs.index.name or "obs_names")
     first, *rest = _read_frame(name, named).columns

@@ -8,20 +8,31 @@ import sys
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from tsne_cli.data.read.filenames import is_hidden, is_no_data
+from tsne_cli.data.read.foreign import MEMBERS, refuse_by_part
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.memory import SMALLER_HINT, require_memory
 from tsne_cli.mentions import option
 from tsne_cli.settings import STANDARD_STREAM
 from tsne_cli.text import closest, listed
 
+
+def _arrow_codec(codec: str, stream: IO[bytes]) -> Any:
+    import pyarrow as pa
+
+    return pa.CompressedInputStream(stream, codec)
+
+
 DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ\x00": lzma.open,
+    b"\x28\xb5\x2f\xfd": partial(_arrow_codec, "zstd"),
+    b"\x04\x22\x4d\x18": partial(_arrow_codec, "lz4"),
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
 }
 ZIP_MAGIC = b"PK\x03\x04"
@@ -41,6 +52,8 @@ class Source:
 
     name: str
     content: Path | bytes
+    key: str | None = None
+    """What is left of the typed key, once a zip archive has taken its part."""
 
     @property
     def size(self) -> int:
@@ -62,6 +75,7 @@ class Source:
         """The files of a zip archive, less those that an operating system slipped in."""
         with self.open() as stream, zipfile.ZipFile(stream) as archive:
             entries = archive.infolist()
+        refuse_by_part(self.name, (entry.filename for entry in entries), MEMBERS)
         _check_expansion(self.name, self.size, sum(entry.file_size for entry in entries))
         return [e.filename for e in entries if not (e.is_dir() or is_hidden(Path(e.filename)))]
 
@@ -80,9 +94,10 @@ def open_source(typed: str, key: str | None = None) -> Source:
         raise TsneError(f"{name} does not exist", "Check the path.") from None
     except OSError as error:
         raise TsneError(f"Cannot read {name}: {error.strerror}") from error
+    source = replace(source, key=key)
     for _ in range(MOST_NESTED):
         with naming_damage(name, "archive"):
-            source = _unpack(source, key)
+            source = _unpack(source)
     if not source.size:
         raise TsneError(f"{name} is empty")
     return source
@@ -130,31 +145,35 @@ def naming_damage(name: str, format_name: str) -> Iterator[None]:
         ) from error
 
 
-def _unpack(source: Source, key: str | None) -> Source:
+def _unpack(source: Source) -> Source:
     head = source.head()
     for magic, decompress in DECOMPRESSORS.items():
         if head.startswith(magic):
             with source.open() as stream, decompress(stream) as inner:
-                return Source(source.name, _drain(inner, source.name, stream))
-    if head.startswith(ZIP_MAGIC) and (member := _data_member(source, key)):
+                return replace(source, content=_drain(inner, source.name, stream))
+    if head.startswith(ZIP_MAGIC) and (chosen := _data_member(source)):
         with source.open() as stream, zipfile.ZipFile(stream) as archive:
-            return Source(source.name, archive.read(member))
+            return Source(source.name, archive.read(chosen[0]), chosen[1])
     return source
 
 
-def _data_member(source: Source, key: str | None) -> str | None:
-    """The one data file in a zip; None for the formats that are zips themselves."""
-    members = source.members()
+def _data_member(source: Source) -> tuple[str, str | None] | None:
+    """The data file in a zip, and the key within it. None for formats that are zips themselves."""
+    members, key = source.members(), source.key
     if WORKBOOK_MEMBERS.intersection(members) or all(name.endswith(".npy") for name in members):
         return None
-    if key in members or len(members) == 1:
-        return key if key in members else members[0]
-    data = [name for name in members if not is_no_data(Path(name))]
-    if len(data) != 1 and key is None:
+    for member in members:
+        if key and f"{key}/".startswith(f"{member}/"):
+            return member, key[len(member) + 1 :] or None
+    data = [name for name in members if not is_no_data(Path(name))] or members
+    if len(data) == 1:
+        is_its_name = key and key.casefold() == PurePosixPath(data[0]).name.casefold()
+        return data[0], None if is_its_name else key
+    if key is None:
         raise TsneError(
             f"{source.name} holds {listed(members)}", f"Choose one with {option('key')}."
         )
-    return data[0] if len(data) == 1 else choose_key(source.name, key, members, members[0])
+    return choose_key(source.name, key, members, members[0]), None
 
 
 def _drain(stream: IO[bytes], name: str, packed: IO[bytes] | None = None) -> bytes:
@@ -164,3 +183,7 @@ def _drain(stream: IO[bytes], name: str, packed: IO[bytes] | None = None) -> byt
         content.write(chunk)
         _check_expansion(name, (packed or content).tell(), content.tell())
     return content.getvalue()
+
+
+def swapped_because(reason: str) -> str:
+    return f"{reason}, so rows and columns were swapped ({option('transpose', False)} undoes that)"

@@ -7,26 +7,10 @@ from typing import BinaryIO
 
 from tsne_cli.arrays import Array, slices
 from tsne_cli.data.dataset import Metadata
-from tsne_cli.data.notation import Notation
+from tsne_cli.data.notation import inert
 from tsne_cli.data.table import Column, column_of, unique_names
 
 CELLS_PER_BATCH = 100_000
-
-# A sign or @ alone starts ordinary labels too (-/-, +ve, @name): a formula also calls a function,
-# refers to another sheet or program, or does arithmetic.
-FORMULA = re.compile(
-    r"""\s*(
-        [=\uff1d].
-        | [-+@\uff0b\uff0d\uff20] .* ([\w.]\s*\( | [|!=] .)
-        | [-+]+ \s* [("]* (\$?[a-z]{1,3}\$?)? [\d.]+ [)"]* \s* [-+*/^&] \s* [\w$("]
-    )""",
-    re.VERBOSE | re.IGNORECASE | re.DOTALL,
-)
-
-
-def inert(cell: str) -> str:
-    """The cell, behind an apostrophe if a spreadsheet would run it."""
-    return f"'{cell}" if FORMULA.match(cell) and Notation().read(cell) is None else cell
 
 
 def output_columns(

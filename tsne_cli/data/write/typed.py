@@ -11,6 +11,7 @@ from tsne_cli.data.notation import MISSING_TEXT
 from tsne_cli.data.table import Column
 
 CELLS_PER_ROW_GROUP = 2_000_000
+TRUTHS = ("true", "false")
 
 
 def write_parquet(stream: BinaryIO, columns: list[Column]) -> None:
@@ -48,6 +49,11 @@ def _typed_cells(column: Column) -> Any:
     if column.text is None:
         return pa.array(column.numbers, from_pandas=True)
     text = pa.array(column.text, pa.string())
+    if column.text[0].lower() in TRUTHS and {cell.lower() for cell in set(column.text)} <= {
+        *TRUTHS,
+        "",
+    }:
+        return pa.array(column.text, pa.string(), mask=column.text == "").cast(pa.bool_())
     if column.numbers is not None and not column.zero_padded:
         # Text becomes numbers only if that loses nothing, such as the digits of a long id.
         gaps = np.fromiter(map(MISSING_TEXT.__contains__, column.text), bool, len(column.text))

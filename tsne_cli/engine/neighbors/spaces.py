@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from copy import copy
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from tsne_cli.arrays import Array, Indices, Matrix, quantile, sample_rows, slices
+from tsne_cli.arrays import Array, Indices, Matrix, offsets_of, quantile, sample_rows, slices
 from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.distances import as_squared, summed_offsets
 from tsne_cli.engine.neighbors.knn import Neighbors
@@ -16,6 +17,10 @@ from tsne_cli.matrices import squared_lengths
 from tsne_cli.settings import Metric
 
 MOST_ROWS_WITHOUT_KERNELS = 1_000
+# A row that is not listed lies this many times as far as the farthest that is.
+FAR = 2.0
+# Two or three components are plain to see from this many rows. A path to one takes longer.
+PIVOTS, GRAPH_PIVOTS = 200, 30
 
 
 class Space(ABC):
@@ -29,9 +34,13 @@ class Space(ABC):
     def squared_distances(self, rows: Indices | slice) -> Array:
         """From these rows to all, in float64."""
 
-    @abstractmethod
-    def among(self, rows: Indices) -> "Space":
-        """The space of these rows alone."""
+    def among(self, rows: Indices) -> "Space | None":
+        """The space of these rows alone, if the distances between any two are known."""
+        return None
+
+    def to_pivots(self) -> Matrix:
+        """The distances from every row to a few."""
+        return self.matrix[:, sample_rows(self.rows, PIVOTS)]
 
     def on(self, pool: Pool) -> "Space":
         """The same space, for other threads."""
@@ -98,6 +107,59 @@ class DistanceMatrix(Space):
 
     def among(self, rows: Indices) -> Space:
         return DistanceMatrix(self.matrix[np.ix_(rows, rows)], self.unit, self.pool)
+
+
+class ListedNeighbors(Space):
+    """A sparse matrix of the distances to each row's nearest. All other rows are just far away."""
+
+    def __init__(self, graph: Any, pool: Pool) -> None:
+        k, entries = usual_degree(graph), graph.tocoo()
+        others = entries.row != entries.col
+        owners, columns, distances = entries.row[others], entries.col[others], entries.data[others]
+        order = np.lexsort((distances, owners))
+        places = np.arange(len(order)) - offsets_of(np.bincount(owners))[owners[order]]
+        kept, places = order[places < k], places[places < k]
+        unit = float(distances.mean()) or 1
+        self._far = FAR * float(distances.max()) / unit
+        # A row that lists fewer keeps itself in the spare places.
+        super().__init__(np.full((graph.shape[0], k), self._far, np.float32), unit, pool)
+        self.indices = np.repeat(np.arange(self.rows, dtype=np.uint32)[:, None], k, axis=1)
+        self.matrix[owners[kept], places] = np.abs(distances[kept]) / unit
+        self.indices[owners[kept], places] = columns[kept]
+
+    def squared_distances(self, rows: Indices | slice) -> Array:
+        own = np.arange(self.rows)[rows]
+        distances = np.full((len(own), self.rows), self._far)
+        np.put_along_axis(distances, self.indices[own], self.matrix[own], 1)
+        distances[np.arange(len(own)), own] = 0
+        return np.asarray(np.square(distances))
+
+    def to_pivots(self) -> Matrix:
+        """Along the graph's edges. Parts that no edge joins lie further apart than any that do."""
+        from scipy.sparse import csgraph, csr_array
+
+        starts = np.arange(self.rows + 1) * self.matrix.shape[1]
+        edges = self.matrix.ravel(), self.indices.ravel().astype(np.int32), starts.astype(np.int32)
+        graph = csr_array(edges, shape=(self.rows, self.rows))
+        paths = csgraph.dijkstra(
+            graph, directed=False, indices=sample_rows(self.rows, GRAPH_PIVOTS)
+        ).T
+        return np.asarray(np.minimum(paths, 1.5 * paths[np.isfinite(paths)].max()), np.float32)
+
+    def neighbors(self, rows: Indices, k: int) -> Neighbors:
+        if k > self.matrix.shape[1]:
+            return super().neighbors(rows, k)
+        found = Neighbors(self.indices[rows, :k], np.square(self.matrix[rows, :k]))
+        if (short := np.flatnonzero(found.indices[:, -1] == rows)).size:
+            found.indices[short], found.distances[short] = super().neighbors(rows[short], k)
+        return found
+
+
+def usual_degree(graph: Any) -> int:
+    """How many other rows nine in ten rows of a sparse matrix list."""
+    entries = graph.tocoo()
+    counts = np.bincount(entries.row[entries.row != entries.col], minlength=graph.shape[0])
+    return max(int(quantile(counts, 0.1)), 1)
 
 
 class FullSearch:

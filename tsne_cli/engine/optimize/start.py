@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tsne_cli.arrays import Array, Matrix, sample_rows
+from tsne_cli.arrays import Array, Matrix
 from tsne_cli.engine.neighbors.spaces import Coordinates, Space
 from tsne_cli.engine.plan import Plan
 from tsne_cli.engine.preprocess.centering import center_and_scale, winsor_limit, winsorized
@@ -12,8 +12,8 @@ from tsne_cli.engine.preprocess.pca import fit_components
 START_SPREAD = 1e-2
 # Lets repeated rows part, and is a hundredth of the layout. A random start is this noise alone.
 NOISE = 1e-4
-# Two or three components are plain to see in this many rows, or from this many pivots.
-START_ROWS, PIVOTS = 5_000, 200
+# Two or three components are plain to see in this many rows.
+START_ROWS = 5_000
 
 
 def starting_points(space: Space, plan: Plan, layout: Array | None) -> tuple[Matrix, Matrix]:
@@ -37,7 +37,7 @@ def principal_coordinates(space: Space, dims: int) -> Matrix:
         components = fit_components(space.matrix, dims, START_ROWS, space.pool)
         return winsorized(components.project(space.matrix, space.pool))
     # Classical scaling, from the distances to a few pivots.
-    distances = space.matrix[:, sample_rows(space.rows, PIVOTS)]
+    distances = space.to_pivots()
     products = np.minimum(distances, winsor_limit(distances)) ** 2
     products -= products.mean(axis=0)
     products -= products.mean(axis=1, keepdims=True)

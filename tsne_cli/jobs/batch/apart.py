@@ -27,6 +27,9 @@ from tsne_cli.mentions import option
 from tsne_cli.progress import Overview
 from tsne_cli.settings import Settings
 
+# Scaling columns that did not need it does little harm. Leaving mixed units maps one column.
+SAFEST_FIRST = ("log", "standard", "none")
+
 
 def check_apart(settings: Settings) -> None:
     check_settings(settings)
@@ -74,7 +77,9 @@ def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overv
             make_folder(cache.folder)
             check_outputs({table: "csv", report: "json"} | dict([sheet] if sheet else []), sources)
             executor.require([cache.folder, *sources])
-            _embed(entries, settings, cache, executor, overview)
+            _embed({e: None for e in entries if not e.noted}, settings, cache, executor, overview)
+            if redone := _out_of_step(entries):
+                _embed(redone, settings, cache, executor, overview)
             if sheet:
                 draw_batch(entries, Path(sheet_name), summary, cache, executor, overview)
         overview.clear()
@@ -103,16 +108,31 @@ def _entry(file: Input, settings: Settings, sheet: Plot | None, cache: BatchCach
     return entry
 
 
+def _out_of_step(entries: list[Entry]) -> dict[Entry, str | None]:
+    """The files that were not normalised as others with their columns were, and the method due."""
+    records = {entry: entry.noted for entry in entries if entry.noted}
+    chosen = {(record["layout"], record["own_method"]) for record in records.values()}
+    redone: dict[Entry, str | None] = {}
+    for entry, record in records.items():
+        if record["own_method"] in SAFEST_FIRST:
+            due = next(method for method in SAFEST_FIRST if (record["layout"], method) in chosen)
+            if due != entry.report["settings"]["normalize"]:
+                redone[entry] = due
+    return redone
+
+
 def _embed(
-    entries: list[Entry],
+    entries: dict[Entry, str | None],
     settings: Settings,
     cache: BatchCache,
     executor: Executor,
     overview: Overview,
 ) -> None:
     jobs: dict[Job[Record], Entry] = {}
-    for entry in (entry for entry in entries if not entry.noted):
-        own = settings.updated(output=str(entry.embedding), plot=None, report=None)
+    for entry, method in entries.items():
+        own = settings.updated(
+            output=str(entry.embedding), plot=None, report=None, batch_method=method
+        )
         source, sent = with_absolute_paths(str(entry.input.path), own)
         work = partial(tasks.embed_file, source, sent, entry.scene.absolute())
         jobs[job_for(entry.input.name, work, input_files(source, sent))] = entry
@@ -120,7 +140,8 @@ def _embed(
     for job, outcome in executor.run(list(jobs), overview):
         entry = jobs[job]
         if isinstance(outcome, TsneError):
-            entry.status, entry.error = "failed", outcome
+            entry.status, entry.error, entry.noted = "failed", outcome, None
         else:
+            outcome["own_method"] = (entry.noted or outcome)["own_method"]
             entry.status, entry.noted = "done", outcome
             cache.note(f"embed {job.name}", entry.stamp, entry.made, outcome)

@@ -15,6 +15,7 @@ from tsne_cli.data.read.filenames import (
     is_hidden,
     is_no_data,
     output_stem,
+    parquet_parts,
 )
 from tsne_cli.data.read.mtx import PARTS, companion_files
 from tsne_cli.data.read.source import MODEL_MARK, Source, open_source
@@ -35,7 +36,10 @@ def is_ours_or_hidden(path: Path) -> bool:
     return is_hidden(path) or ".tsne." in path.name
 
 
-def is_10x_folder(path: Path) -> bool:
+def is_one_input(path: Path) -> bool:
+    """A 10x folder, or the parts of one Parquet table."""
+    if path.suffix == ".parquet" and path.is_dir():
+        return bool(parquet_parts(path))
     files = companion_files(path) if path.is_dir() else {}
     return files.keys() == PARTS.keys() and files["matrix"].name.startswith("matrix")
 
@@ -49,7 +53,7 @@ def entries_under(folder: Path, recursive: bool) -> Iterator[Path]:
     for path in entries:
         if is_ours_or_hidden(path):
             continue
-        if not path.is_dir() or is_10x_folder(path):
+        if not path.is_dir() or is_one_input(path):
             yield path
         elif recursive and not path.is_symlink():
             yield from entries_under(path, recursive)

@@ -18,9 +18,13 @@ class Record(TypedDict):
     warnings: list[str]
     classes: dict[str, int]
     seconds: float
+    layout: str
+    """The same for files with the same columns and kind of values."""
+    own_method: str
+    """How the file would be normalised if it were alone."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Entry:
     input: Input
     embedding: Path

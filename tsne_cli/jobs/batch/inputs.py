@@ -104,7 +104,7 @@ def _candidates(typed: str, batching: Batching) -> Iterator[tuple[Path, Path]]:
 
 def _entries(path: Path, recursive: bool) -> tuple[Path, Iterable[Path]]:
     """A folder and what is in it, or a file's folder and that file."""
-    if path.is_dir() and not discovery.is_10x_folder(path):
+    if path.is_dir() and not discovery.is_one_input(path):
         # A shell's `*` names the folder of a sweep too.
         return path, [] if ".tsne." in path.name else discovery.entries_under(path, recursive)
     path = _absolute(path) if path.name in ("", "..") else path

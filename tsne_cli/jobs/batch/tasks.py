@@ -6,23 +6,26 @@ Pictures wait until every file's labels are known, so a map's scene is kept on d
 import json
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from tsne_cli.arrays import Array, factorize
+from tsne_cli.arrays import Array, factorize, sample_rows
 from tsne_cli.data.columns.labels import plain_spelling
+from tsne_cli.data.columns.scale import scale_of
+from tsne_cli.data.dataset import Dataset
 from tsne_cli.data.load import input_files, load_dataset
 from tsne_cli.data.read.npy import read_arrays
-from tsne_cli.data.table import text_array
+from tsne_cli.data.table import FEWEST_GENES, text_array
 from tsne_cli.data.write.output import Output, as_json, make_folder
+from tsne_cli.jobs.batch.cache import stamp_of
 from tsne_cli.jobs.batch.entry import Record
 from tsne_cli.jobs.embed import embed_to
 from tsne_cli.jobs.outputs import pictures
 from tsne_cli.jobs.outputs.destinations import Plot, choose_destinations
+from tsne_cli.matrices import values_of
 from tsne_cli.plots.palette import GREY, NO_ROWS, Coloring, Group, plain
 from tsne_cli.plots.panels import Sheet, sheet_of, thumbnail
 from tsne_cli.plots.scene import Scene, View
@@ -44,7 +47,18 @@ def embed_file(
     make_folder(Path(settings.writing.output).parent)
     settings = settings.updated(threads=threads, quiet=False)
     to = replace(choose_destinations(source, settings, input_files(source, settings)), plot=None)
-    report, scene = embed_to(to, partial(load_dataset, source), settings, progress)
+    layouts = []
+
+    def read(settings: Settings) -> Dataset:
+        features = (dataset := load_dataset(source, settings)).features
+        sample = features.matrix[sample_rows(features.matrix.shape[0], 200)]
+        is_signed = len(features.names) >= FEWEST_GENES and values_of(sample).min(initial=0) < 0
+        layouts.append(
+            stamp_of((sorted(features.names), features.kind, scale_of(features), is_signed))
+        )
+        return dataset
+
+    report, scene = embed_to(to, read, settings, progress)
     assert scene
     _save_scene(scene, scene_path)
     labels: Array = next(iter(scene.colors.values()), NO_ROWS)
@@ -55,6 +69,8 @@ def embed_file(
         "warnings": list(report.warnings),
         "classes": {plain_spelling(n): size for n, size in sizes.most_common(MOST_NOTED_CLASSES)},
         "seconds": perf_counter() - started,
+        "layout": layouts[0],
+        "own_method": report.normalizer.method,
     }
 
 

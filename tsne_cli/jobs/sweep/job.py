@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tsne_cli.api.pipeline import check_settings, prepare
+from tsne_cli.api.pipeline import check_settings, listed_neighbors, prepare
 from tsne_cli.api.report import Report
 from tsne_cli.data.load import input_files, load_dataset
 from tsne_cli.data.read.filenames import output_stem
@@ -53,7 +53,9 @@ def sweep(
         with progress.stage("read"):
             dataset = load_dataset(source, settings)
         check_format(format, dataset.metadata)
-        runs = plan_runs(settings, sweeping, dataset.features.matrix.shape[0])
+        runs = plan_runs(
+            settings, sweeping, dataset.features.matrix.shape[0], listed_neighbors(dataset.features)
+        )
         outputs = {
             run.name: Output(str(folder / f"{stem}.tsne.{run.name}.{format}")) for run in runs
         }

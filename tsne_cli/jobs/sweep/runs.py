@@ -34,17 +34,19 @@ class Run:
         return "-".join(filter(None, parts))
 
 
-def suitable_perplexities(rows: int) -> list[float]:
+def suitable_perplexities(rows: int, listed: int | None = None) -> list[float]:
     """From fine to coarse: 5, the default, and a scale that grows with the rows."""
     coarse = min(max(round(rows / 100, -1), 100), 300)
     wanted = (5, DEFAULT_PERPLEXITY, coarse) if rows > 120 else (2, 5, 15, DEFAULT_PERPLEXITY)
-    largest = max(math.floor(largest_perplexity(rows)), 1)
+    largest = max(math.floor(largest_perplexity(rows, listed)), 1)
     return sorted({float(min(perplexity, largest)) for perplexity in wanted})
 
 
-def plan_runs(settings: Settings, sweeping: Sweeping, rows: int) -> list[Run]:
+def plan_runs(settings: Settings, sweeping: Sweeping, rows: int, listed: int | None) -> list[Run]:
     first, scales = settings.tsne, list(sweeping.perplexities)
-    scales = scales or ([()] if first.sigma else [(each,) for each in suitable_perplexities(rows)])
+    scales = scales or (
+        [()] if first.sigma else [(each,) for each in suitable_perplexities(rows, listed)]
+    )
     runs = []
     for perplexity, rate, later in product(scales, sweeping.learning_rates, range(sweeping.seeds)):
         init = "random" if later else first.init
@@ -54,5 +56,5 @@ def plan_runs(settings: Settings, sweeping: Sweeping, rows: int) -> list[Run]:
             "+".join(f"{each:.12g}" for each in perplexity) or None,
             None if sweeping.learning_rates == (None,) else typed_rate,
         )
-        runs.append(Run(make_plan(replace(options, init=init), rows), setting))
+        runs.append(Run(make_plan(replace(options, init=init), rows, listed=listed), setting))
     return runs

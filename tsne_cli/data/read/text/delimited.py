@@ -99,11 +99,15 @@ def _read_word_vectors(
     def walk() -> Iterator[Row]:
         # A few of GloVe's words hold spaces, or are one.
         for line, cells in plain_walk():
+            if len(cells) == width - 1 and grid.notation.is_number(cells[0]):
+                cells = [SPACES, *cells]
             whole = len(cells) <= width
             yield line, cells if whole else [" ".join(cells[: 1 - width]), *cells[1 - width :]]
 
     layout = replace(grid.layout, first_line=skipped + 1, numeric=list(range(1, width)), skipped=0)
-    table = _read(replace(grid, walk=walk, layout=layout), content, dialect, format)
+    table = _read(
+        replace(grid, walk=walk, layout=layout, may_have_totals=False), content, dialect, format
+    )
     word, *vector = table.columns
     columns = [replace(word, name="word", origin="names", named=True)]
     columns += [replace(column, origin="matrix") for column in vector]

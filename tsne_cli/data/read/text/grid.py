@@ -47,6 +47,7 @@ class Grid:
     notation: Notation
     layout: Layout
     sample: list[list[str]]
+    may_have_totals: bool = True
 
     def data(self) -> Iterator[Row]:
         """The rows of data, each as wide as the table."""
@@ -89,7 +90,7 @@ class Grid:
         layout = self.layout
         header = [_name(cell) for cell in layout.header or [""] * layout.width]
         slots = {index: slot for slot, index in enumerate(layout.numeric)}
-        rows = len(body.block) - _ends_with_totals(body)
+        rows = len(body.block) - (self.may_have_totals and _ends_with_totals(body))
         columns = [
             Column(
                 name,
@@ -205,6 +206,12 @@ def _ends_with_totals(body: Body) -> bool:
     worded = list(body.text.values())
     if any(rows[-1] == last for rows in body.unreadable.values()):
         worded += body.retype([0])
-    return last > 2 and any(
+    is_named_so = last > 2 and any(
         TOTAL.fullmatch(cells[-1].strip()) and cells[-1] not in cells[:-1] for cells in worded
     )
+    if not is_named_so or not (body.block[-1] < 0).any():
+        return is_named_so
+    # Signed values may be the vector of the word "total", unless they add up.
+    filled = ~np.isnan(body.block[-1])
+    adds_up = np.isclose(body.block[-1], np.nansum(body.block[:-1], axis=0), rtol=0.01)
+    return bool(3 * adds_up.sum() >= filled.sum())

@@ -20,6 +20,10 @@ def is_disguised_header(rows: list[list[str]], numeric: list[int], notation: Not
     unrepeated = [index for index in worded if all(row[index] != first[index] for row in later)]
     if any(is_heading(first[index]) for index in unrepeated):
         return True
+    # Below a header, the few values of a category recur, and its name does not.
+    categories = [i for i in worded if 5 * len({row[i] for row in later}) <= len(later)]
+    if len(set(categories) & set(unrepeated)) >= max(3, 0.8 * len(categories)):
+        return True
     if len(first) > 1 and not first[0].strip() and _are_row_names([row[0] for row in later]):
         return True
     if not numeric:

@@ -9,6 +9,7 @@ import numpy as np
 from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.table import Column, Table, check_shape
+from tsne_cli.data.vocabulary import label_hint
 from tsne_cli.errors import TsneError
 from tsne_cli.settings import Reading
 from tsne_cli.text import quoted
@@ -16,6 +17,7 @@ from tsne_cli.text import quoted
 CELLS_SAMPLED = 100
 MOST_CELLS_REREAD = 5_000_000
 FEWEST_FLAG_COLUMNS = 3
+FEW_SUBCLUSTERS = 8
 TRUTH = {"true": "1", "false": "0"}
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 BRACKETED = re.compile(rf"\s*(?:array\(|tensor\()?[\[({{]+\s*(?:np\.float\d+\()?{NUMBER}\)?[,\s]")
@@ -33,7 +35,7 @@ def read_spelled_numbers(table: Table, reading: Reading) -> list[Column]:
     samples = {
         column: _present_sample(column.text, notation)
         for column in table.columns
-        if column.text is not None and column.origin == "table" and not column.is_numeric
+        if column.text is not None and _may_spell_numbers(column)
     }
     lists = [column for column, cells in samples.items() if _are_lists(cells)]
     flags = [c for c, cells in samples.items() if {cell.lower() for cell in cells} <= TRUTH.keys()]
@@ -51,17 +53,29 @@ def read_spelled_numbers(table: Table, reading: Reading) -> list[Column]:
     return columns
 
 
+def _may_spell_numbers(column: Column) -> bool:
+    return column.origin == "table" and not (column.is_numeric or column.is_nominal)
+
+
+def _are_classes(column: Column, sample: list[str]) -> bool:
+    """Subclusters are named `3,0` and `3,1`, and stand beside a plain `2`."""
+    has_both = any(cell.endswith(",0") for cell in sample) and any(map(str.isdigit, sample))
+    is_few = len(set(sample)) <= min(FEW_SUBCLUSTERS, len(sample) / 5)
+    is_named_so = label_hint(column.name) and len(set(sample)) < len(sample) / 2
+    return any("," in cell for cell in sample) and bool(has_both or is_few or is_named_so)
+
+
 def _with_other_decimal(table: Table, notation: Notation) -> list[Column]:
     """Columns pasted from different sources may each have their own decimal mark."""
     other = replace(notation, decimal="," if notation.decimal == "." else ".")
     flawed = [column for column in table.columns if column.unreadable]
     flawed = flawed[: MOST_CELLS_REREAD // table.rows]
-    suspects = flawed + [c for c in table.columns if c.origin == "table" and not c.is_numeric]
+    suspects = flawed + list(filter(_may_spell_numbers, table.columns))
     reread = {}
     for column, typed in zip(suspects, table.detach(suspects), strict=True):
         sample = [] if typed.text is None else _present_sample(typed.text, notation)
         fails = column.unreadable or None in map(notation.read, sample)
-        if fails and None not in map(other.read, sample):
+        if fails and None not in map(other.read, sample) and not _are_classes(column, sample):
             numbers, unreadable = other.read_all(typed.cells.tolist())
             if not unreadable:
                 reread[column] = replace(typed, numbers=numbers, unreadable=())
