@@ -335,10 +335,10 @@ def test_one_rule_says_which_files_are_no_data(load, flowers, tmp_path, name, is
 def test_arff_names_its_columns_and_states_its_categories(load, refusal):
     head = "% " + "about " * 200 + "\n@RELATION r\n@attribute 'leg count' integer [0, 8]\n"
     head += "@attribute b real\n@attribute class {1, 2, 'café'}\n@data\n"
-    dataset = load(head + "4, 0.5, 2\n2, 1.5, 1\n0, 2.5, 'café'\n")
+    dataset = load(head + "4, 0.5, 2\n2, 1.5, 1\n0, 2.5, 'café'\n" * 2)
     assert (dataset.feature_names, dataset.labels.tolist()) == (
         ["leg count", "b"],
-        ["2", "1", "café"],
+        ["2", "1", "café"] * 2,
     )
     assert "sparse rows" in refusal(head + "{0 4, 2 1}\n")
 

@@ -38,10 +38,15 @@ def test_samples_across_the_top_are_the_points(load, expression, heading, ids):
 def test_a_table_that_could_lie_either_way_names_the_flag(load, refusal, expression, random):
     annotated = expression.assign(start=random.integers(0, 10**8, 1200)).to_csv()
     unknown = expression.set_axis([f"item {n}" for n in range(1200)]).to_csv()
-    for text in (annotated, unknown):
+    few = (
+        pd.DataFrame(random.normal(size=(9, 5)), list("abcdefghi")).add_prefix("GSM10000").to_csv()
+    )
+    for text in (annotated, unknown, few):
         assert "--transpose" in refusal(text)
     assert load(annotated, exclude="start").rows == 8
-    assert load(expression.assign(label=["a", "b"] * 600).to_csv()).rows == 1200
+    assert load(expression.assign(Class=["a", "b"] * 600).to_csv()).rows == 8
+    scores = pd.DataFrame(random.random((1200, 6)), expression.index, list("uvwxyz"))
+    assert load(scores.assign(Class=["a", "b"] * 600).to_csv()).rows == 1200
 
 
 def test_a_series_for_each_row_stays_as_it_is(load, expression):

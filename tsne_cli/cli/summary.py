@@ -10,6 +10,8 @@ from rich.text import Text
 from tsne_cli.api.report import Report
 from tsne_cli.cli.flags import for_terminal
 from tsne_cli.cli.meanings import scores_in_words, verdict_on
+from tsne_cli.data.columns.labels import FEW_VALUES, shown_as
+from tsne_cli.data.dataset import Metadata
 from tsne_cli.data.write.output import Output
 from tsne_cli.plots.scene import Scene
 from tsne_cli.settings import STANDARD_STREAM
@@ -117,9 +119,15 @@ def _input(report: Report) -> Iterator[str]:
     metadata = report.metadata
     source = "standard input" if metadata.source == STANDARD_STREAM else metadata.source
     sizes = [counted(metadata.rows, "row"), counted(report.features, "feature")]
-    if metadata.classes is not None:
+    if metadata.classes is not None and not _is_measured(metadata):
         sizes.append(counted(metadata.classes, "class", "classes"))
     yield f"{source} ({metadata.description}): {', '.join(sizes)}"
+
+
+def _is_measured(metadata: Metadata) -> bool:
+    if metadata.labels is None or (metadata.classes or 0) <= FEW_VALUES:
+        return False
+    return shown_as(metadata.label or "", metadata.labels).dtype.kind == "f"
 
 
 def _columns(report: Report) -> Iterator[str]:

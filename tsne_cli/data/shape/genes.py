@@ -17,7 +17,7 @@ ACCESSION = re.compile(
     | Y[A-P][LR]\d{3}[WC]                                        # genes and transcripts
     | \S+_at$ | ILMN_\d+ | A_\d\d_P\d+ | cg\d{8}                 # probes
     | ((sp|tr)\|)? ([OPQ]\d[A-Z\d]{3}\d | [A-NR-Z]\d([A-Z][A-Z\d]{2}\d){1,2}) \b  # UniProt
-    | (?i: (z?otu|asv|denovo|gene|protein|probe|taxon)[-_. ]?\d+$ | ([a-z]{3}-)?(mir|let)-\d )
+    | (?i: (z?otu|asv|denovo|gene|protein|probe|taxon)([-_. ]?\d+$|:) | ([a-z]{3}-)?(mir|let)-\d )
     | [dk]__[A-Z] | [ACGT]{100} | chr\w+[-:_]\d+[-_]\d+          # taxa and regions
     """,
     re.VERBOSE,
@@ -25,12 +25,17 @@ ACCESSION = re.compile(
 # Large families, which make up a tenth of the named genes of a mammal.
 GENE_FAMILY = re.compile(
     r"(?i)(RP[LS]|ZNF|ZFP|SLC|TMEM|CCDC|FAM|KRT|LINC|MRP[LS]|NDUF[A-Z]|ATP|EIF|RAB|CYP|ABC[A-G]"
-    r"|ADAM|ANKRD|CD|IL|C\d+orf)\d"
+    r"|ADAM|ANKRD|CD|IL|C\d+orf|CDK|MAPK|CX?C[LR]|COL|MMP|IFIT?|S100A|SOX|HOX[A-D]|FOX[A-Z]|WNT"
+    r"|FGFR?|TNFR?SF|PSM[A-D]|HSP[A-H]|GPR|TRIM|USP|DDX|KIF|STAT|IRF|CASP)\d"
 )
 GENE_HEADING = re.compile(
     r"(?i)(?<![a-z])((ens|ensembl|entrez)?_?genes?(id|name|symbol)?|hgnc|hugo|entrez|ensembl"
     r"|transcripts?|proteins?|uniprot|probe(set)?s?(id)?|id_ref|otus?(id)?|asvs?|tax(on|a|onomy)"
     r"|clade|mirna|metabolites?|feature.?id)(?![a-z])"
+)
+SAMPLE_NAME = re.compile(
+    r"(?i)(sample|patient|subject|donor|cell)[-_. ]?\d+$"
+    r"|(GSM|[SED]R[RXS]|SAMN)\d{5}|TCGA[-.]|GTEX[-.]|.*\.bam$"
 )
 # Samples rank the genes alike. Different measurements of one gene do not.
 AGREEMENT = 0.75

@@ -5,9 +5,11 @@ from contextlib import suppress
 
 import numpy as np
 
+from tsne_cli.data.columns.profile import Profile
 from tsne_cli.data.columns.selection import find_columns, names_any
+from tsne_cli.data.notation import Notation
 from tsne_cli.data.read.source import swapped_because
-from tsne_cli.data.shape.genes import columns_agree, differ, names_genes
+from tsne_cli.data.shape.genes import SAMPLE_NAME, columns_agree, differ, names_genes
 from tsne_cli.data.table import (
     Column,
     Table,
@@ -23,7 +25,7 @@ from tsne_cli.settings import Columns
 
 # More rows than this are genes or pixels, not variables with roles of their own.
 MOST_NAMED_VARIABLES = 200
-FEWEST_SAMPLES, FEWEST_NAMED_GENES = 4, 20
+FEWEST_SAMPLES, FEWEST_NAMED_GENES = 4, 8
 # With no name to go by, only a long table of many like columns is in doubt.
 FEWEST_UNNAMED_GENES, FEWEST_UNNAMED_SAMPLES = 1000, 6
 IN_A_SERIES = re.compile(
@@ -89,11 +91,18 @@ def orient(table: Table, transpose: bool | None, typed: Columns, is_open: bool =
 
 def _may_name_genes(table: Table, names: Column, measured: list[Column]) -> bool:
     """Dates or wavelengths across the top are a series for each row."""
+    if _are_named_as_samples(measured):
+        return not names.is_numeric and differ(names)
     if table.rows < FEWEST_UNNAMED_GENES or len(measured) < FEWEST_UNNAMED_SAMPLES:
         return False
     is_series = not measured[-1].named or IN_A_SERIES.fullmatch(measured[-1].name)
     is_dated = names.text is not None and DATE_OR_TIME.match(names.text[0].strip())
     return not (names.is_numeric or is_series or is_dated) and differ(names)
+
+
+def _are_named_as_samples(measured: list[Column]) -> bool:
+    last = measured[-20:]
+    return 2 * sum(bool(SAMPLE_NAME.match(column.name)) for column in last) > len(last)
 
 
 def _chosen(
@@ -122,13 +131,18 @@ def _are_samples(
     if not is_open:
         return genes is not None
     names = {column.name for column in table.columns}
-    has_label = typed.label in names or any(label_hint(name) is Hint.CLASS for name in names)
-    if has_label or len(measured) < FEWEST_SAMPLES or table.rows < FEWEST_NAMED_GENES:
+    if typed.label in names or len(measured) < FEWEST_SAMPLES or table.rows < FEWEST_NAMED_GENES:
         return False
     agree = columns_agree(table, measured)
-    if bool(genes) == agree:
-        return agree
-    sign = f"{genes.name!r} names genes or the like" if genes else "its columns are all alike"
+    if genes and agree:
+        return True
+    # Classes describe the rows, unless those are taxa and the numbers their counts.
+    has_classes = any(label_hint(name) is Hint.CLASS for name in names)
+    if has_classes and not all(Profile(c, Notation()).whole for c in table.detach(measured[:3])):
+        return False
+    if not (genes or agree or _are_named_as_samples(measured)):
+        return False
+    sign = f"{genes.name!r} names genes or the like" if genes else "its columns look like them"
     raise TsneError(
         f"{table.name} may have its samples across the top, since {sign}",
         f"Add {option('transpose', True)} to map the columns ({option('columns')} chooses among "
