@@ -19,6 +19,7 @@ GOLDEN_RATIO = (5**0.5 - 1) / 2
 Array = NDArray[Any]
 
 Floats = Annotated[NDArray[np.float32], ArrayType("float32", 1)]
+Doubles = Annotated[NDArray[np.float64], ArrayType("float64", 1)]
 Matrix = Annotated[NDArray[np.float32], ArrayType("float32", 2)]
 Indices = Annotated[NDArray[np.uint32], ArrayType("uint32", 1)]
 IndexMatrix = Annotated[NDArray[np.uint32], ArrayType("uint32", 2)]
@@ -74,3 +75,10 @@ def standardized(sample: Array) -> Array:
     values = (values - values.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known
     spreads = values.std(axis=0)
     return np.asarray(values / np.where(spreads > 1e-15, spreads, np.inf))
+
+
+def turns_within(groups: Array) -> Array:
+    """For each row, how many earlier ones are in its group."""
+    order, turns = np.argsort(groups, kind="stable"), np.empty(len(groups), np.intp)
+    turns[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return turns

@@ -14,6 +14,7 @@ from tsne_cli.analysis.scores import (
 )
 from tsne_cli.arrays import Matrix, sample_rows
 from tsne_cli.engine.native.threads import Pool
+from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.spaces import Coordinates
 
 MOST_PAIRS = 15
@@ -31,7 +32,8 @@ def agreement(maps: Sequence[Matrix], pool: Pool) -> dict[str, float | None]:
     shared, correlations = [], []
     for one, other in islice(combinations(maps, 2), MOST_PAIRS):
         space = Coordinates(one, 1, pool)
-        nearest = nearest_on_map(one, rows, neighbor_count(space), pool)
+        indices = nearest_on_map(one, rows, min(neighbor_count(space) + 1, len(one) - 1), pool)
+        nearest = Neighbors(indices, space.between(rows, indices))
         shared.append(shares_kept(space, other, rows, nearest).mean())
         correlations.append(distance_correlation(space, other) or 0)
     return {

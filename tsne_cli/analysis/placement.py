@@ -2,26 +2,29 @@
 
 import numpy as np
 
-from tsne_cli.arrays import Array, factorize, slices
+from tsne_cli.arrays import Array, factorize, slices, turns_within
 from tsne_cli.data.table import text_array
 from tsne_cli.engine.place import ORDINARY_SHARE, Placement
 from tsne_cli.text import counted
 
 # No ordinary row is this novel.
 SURELY_NOVEL = 2
+# A stacked row gets this share of the room that a row has on an evenly filled map.
+ROOM, FEWEST_SPACED = 0.35, 1000
 
 
-def nearest_labels(labels: Array, placement: Placement) -> Array:
-    """The label that holds the most of each row's affinity. Rows without one have no vote."""
+def nearest_labels(labels: Array, placement: Placement) -> tuple[Array, Array]:
+    """The label that holds the most of each row's affinity, and its share. No label has no vote."""
     distinct, codes = factorize(labels)
     names = text_array(distinct)
-    winners = []
+    winners, shares = [], []
     for block in slices(len(placement.points), 10_000):
-        near = codes[placement.neighbors[block]]
+        near = codes[placement.neighbors.indices[block]]
         weights = (placement.affinities[block] + 1e-9) * (names != "")[near]
         votes = ((near[:, :, None] == near[:, None]) * weights[:, None]).sum(axis=2)
         winners.append(near[np.arange(len(near)), votes.argmax(axis=1)])
-    return np.asarray(names[np.concatenate(winners)])
+        shares.append(votes.max(axis=1))
+    return names[np.concatenate(winners)], np.concatenate(shares)
 
 
 def is_novel(novelty: Array) -> Array:
@@ -37,3 +40,19 @@ def novelty_warnings(novelty: Array) -> list[str]:
         f"{counted(novel, 'row')} of {len(novelty):,} {'is' if novel == 1 else 'are'} unlike "
         "anything on the map (novelty above 1), and placed by the least distant rows"
     ]
+
+
+def spread_out(points: Array, backdrop: Array) -> Array:
+    """For a picture. Nothing repels new rows, so hundreds can land on one spot."""
+    rows, dims = points.shape
+    spacing = (
+        ROOM
+        * float(np.ptp(backdrop, axis=0).max())
+        / max(rows, len(backdrop), FEWEST_SPACED) ** (1 / dims)
+    )
+    spots = np.unique(np.rint(points / (spacing or 1)), axis=0, return_inverse=True)[1].ravel()
+    directions = np.random.default_rng(0).normal(size=points.shape)
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    return np.asarray(
+        points + directions * (spacing * turns_within(spots) ** (1 / dims))[:, None], np.float32
+    )

@@ -1,78 +1,138 @@
 """How faithful a map is to the rows that it was made from."""
 
+from typing import Any
+
 import numpy as np
 
 from tsne_cli.analysis.map_neighbors import nearest_on_map
-from tsne_cli.arrays import Array, Floats, Indices, Matrix, sample_rows
+from tsne_cli.analysis.noise import is_like_noise
+from tsne_cli.arrays import Array, Floats, Indices, Matrix, quantile, sample_rows, slices
 from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.fit import Fit
 from tsne_cli.engine.forces.exact import exact_kl
 from tsne_cli.engine.forces.fast import sampled_kl
 from tsne_cli.engine.native.threads import Pool
-from tsne_cli.engine.neighbors.graph import NeighborGraph
-from tsne_cli.engine.neighbors.spaces import Coordinates, ListedNeighbors, Space
+from tsne_cli.engine.neighbors.knn import Neighbors
+from tsne_cli.engine.neighbors.listed import ListedNeighbors
+from tsne_cli.engine.neighbors.spaces import Coordinates, Space
+from tsne_cli.matrices import values_of
 
 # Kobak and Berens's measures: 10 neighbours, and the pairs among 1,000 rows.
 NEIGHBORS = 10
 NEIGHBOR_ROWS = 5_000
 CORRELATED_ROWS = 1_000
+# Where the true neighbours take a search of their own, fewer rows still give them to about 0.01.
+FEWEST_NEIGHBOR_ROWS, SEARCHED_VALUES = 500, 3 * 10**10
+# Squared distances this close are equal, but for rounding.
+TIE = 1e-5
 # An approximate search finds the nearest third of what it looks for best.
 GRAPH_NEIGHBORS = 3 * NEIGHBORS
 
 
 def neighbor_count(space: Space) -> int:
-    return min(
-        NEIGHBORS, space.matrix.shape[1] if isinstance(space, ListedNeighbors) else space.rows - 1
-    )
+    return min(NEIGHBORS, _most_neighbors(space))
 
 
-def shares_kept(space: Space, embedding: Matrix, rows: Indices, in_data: Array) -> Floats:
-    """For each of these rows, the share of its nearest that are among its nearest on the map."""
-    on_map = nearest_on_map(embedding, rows, in_data.shape[1], space.pool)
-    both = np.sort(np.hstack([in_data, on_map]), axis=1)
-    return np.asarray((both[:, 1:] == both[:, :-1]).sum(axis=1) / in_data.shape[1], np.float32)
+def shares_kept(space: Space, embedding: Matrix, rows: Indices, in_data: Neighbors) -> Floats:
+    """For each of these rows, the share of its nearest on the map that are its nearest in the data.
+
+    `in_data` holds those, nearest first, and one more if there is one, to show a tie.
+    """
+    k = neighbor_count(space)
+    on_map = nearest_on_map(embedding, rows, k, space.pool)
+    both = np.sort(np.hstack([in_data.indices[:, :k], on_map]), axis=1)
+    kept = (both[:, 1:] == both[:, :-1]).sum(axis=1)
+    last = in_data.distances[:, k - 1]
+    rounding = TIE * np.maximum(last, quantile(last[:: len(last) // 1000 + 1]))
+    tied = np.flatnonzero((in_data.distances[:, -1] <= last + rounding) & (kept < k))
+
+    def count(block: slice) -> None:
+        own = tied[block]
+        distances = space.between(rows[own], np.hstack([in_data.indices[own, :k], on_map[own]]))
+        bound = distances[:, :k].max(axis=1, keepdims=True)
+        kept[own] = (distances[:, k:] <= bound * (1 + TIE)).sum(axis=1)
+
+    per_row = values_of(space.matrix).size // space.rows + 1
+    space.pool.map(count, slices(len(tied), max(2**16 // per_row, 1)))
+    return np.asarray(kept / k, np.float32)
+
+
+def true_neighbors(space: Space, rows: Indices) -> Neighbors:
+    """As `shares_kept` takes them."""
+    return space.neighbors(rows, min(neighbor_count(space) + 1, _most_neighbors(space)))
+
+
+def _most_neighbors(space: Space) -> int:
+    return int(space.matrix.shape[1]) if isinstance(space, ListedNeighbors) else space.rows - 1
 
 
 def kl_divergence(fit: Fit, dof: float, pool: Pool) -> float:
     """KL(P‖Q), to within 1%."""
     if isinstance(fit.affinities, AffinitySample):
-        return sampled_kl(fit.affinities, fit.embedding, dof, pool)
-    return exact_kl(fit.affinities, fit.embedding, dof, pool)
+        return sampled_kl(fit.affinities, fit.fitted_points, dof, pool)
+    return exact_kl(fit.affinities, fit.fitted_points, dof, pool)
 
 
-def scores_of(fit: Fit, space: Space, dof: float) -> dict[str, float | None]:
-    """The three scores of every run."""
-    kept = shares_kept(space, fit.embedding, *_some_neighbors(fit, space))
+def scores_of(fit: Fit, space: Space, dof: float) -> dict[str, Any]:
+    """The scores of every run."""
+    judged = space.unreduced or space
     return {
         "kl": kl_divergence(fit, dof, space.pool),
-        "neighbors_kept": float(kept.mean(dtype=np.float64)),
-        "distance_correlation": distance_correlation(space, fit.embedding),
+        "neighbors_kept": _neighbors_kept(fit, space),
+        "distance_correlation": distance_correlation(judged, fit.embedding),
+        "like_noise": is_like_noise(judged),
     }
 
 
-def _some_neighbors(fit: Fit, space: Space) -> tuple[Indices, Array]:
-    """A sample of the rows and the nearest to each, from the fit's own search where it had one."""
-    k, sample = neighbor_count(space), fit.affinities
-    if isinstance(sample, AffinitySample):
+def _neighbors_kept(fit: Fit, space: Space) -> float:
+    """From a sample of the rows, with the fit's own neighbours where those are the true ones."""
+    sample, judged = fit.affinities, space.unreduced or space
+    has_all = isinstance(sample, AffinitySample) and len(sample.order) == space.rows
+    if (
+        isinstance(sample, AffinitySample)
+        and has_all
+        and judged is space
+        and sample.found.indices.shape[1] > NEIGHBORS
+    ):
         chosen = sample_rows(len(sample.rows), NEIGHBOR_ROWS)
-        rows, found = sample.order[sample.rows[chosen]], sample.found.at(chosen)
-        if k <= found.indices.shape[1]:
-            return rows, sample.order[found.nearest(k).indices]
-    else:
-        rows = sample_rows(space.rows, NEIGHBOR_ROWS)
-    return rows, space.neighbors(rows, k).indices
+        rows, found = (
+            sample.order[sample.rows[chosen]],
+            sample.found.at(chosen).nearest_first(NEIGHBORS + 1),
+        )
+        found = found._replace(indices=sample.order[found.indices])
+        return float(shares_kept(space, fit.embedding, rows, found).mean(dtype=np.float64))
+    affordable = SEARCHED_VALUES // values_of(judged.matrix).size
+    rows = sample_rows(space.rows, min(max(affordable, FEWEST_NEIGHBOR_ROWS), NEIGHBOR_ROWS))
+    shares = np.ones(len(rows))
+    if (open_ := np.flatnonzero(~_are_among_copies(fit.embedding, space, rows))).size:
+        shares[open_] = shares_kept(
+            judged, fit.embedding, rows[open_], true_neighbors(judged, rows[open_])
+        )
+    return float(shares.mean())
 
 
-def fidelity(graph: NeighborGraph, space: Space, embedding: Matrix) -> Floats:
+def _are_among_copies(embedding: Matrix, space: Space, rows: Indices) -> Array:
+    """Whether a row's nearest on the map are all its copies, so that it needs no search."""
+    if space.copies is None:
+        return np.zeros(len(rows), bool)
+    on_map = nearest_on_map(embedding, rows, neighbor_count(space), space.pool)
+    return np.asarray((space.copies[on_map] == space.copies[rows, None]).all(axis=1))
+
+
+def fidelity(fit: Fit, space: Space) -> Floats:
     """Each row's share of neighbours kept."""
-
-    def nearest(block: slice) -> Array:
-        return graph.order[graph.neighbors(block).nearest(neighbor_count(space)).indices]
-
-    in_data = np.vstack(space.pool.map(nearest, graph.blocks))
+    graph, stand_ins = fit.graph, fit.stand_ins
+    assert graph
+    if stand_ins and len(stand_ins.rows) < space.rows:
+        space = space.among(stand_ins.rows) or space
+    indices, distances = graph.nearest(neighbor_count(space) + 1).found
+    found = Neighbors(graph.order[indices], distances)
     shares = np.empty(space.rows, np.float32)
-    shares[graph.order] = shares_kept(space, embedding, graph.order, in_data)
-    return shares
+    shares[graph.order] = shares_kept(space, fit.fitted_points, graph.order, found)
+    if not stand_ins:
+        return shares
+    is_in_a_crowd = np.bincount(stand_ins.places)[stand_ins.places] > NEIGHBORS
+    return np.where(is_in_a_crowd, np.float32(1), shares[stand_ins.places])
 
 
 def distance_correlation(space: Space, embedding: Matrix) -> float | None:

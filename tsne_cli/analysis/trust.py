@@ -7,7 +7,8 @@ import numpy as np
 from tsne_cli.analysis.map_neighbors import nearest_on_map
 from tsne_cli.analysis.scores import NEIGHBORS, neighbor_count
 from tsne_cli.arrays import Array, Matrix, sample_rows, slices
-from tsne_cli.engine.neighbors.spaces import ListedNeighbors, Space
+from tsne_cli.engine.neighbors.listed import ListedNeighbors
+from tsne_cli.engine.neighbors.spaces import Space
 
 RANKED_PAIRS, FEWEST_RANKED_ROWS = 10**8, 500
 BLOCK_PAIRS = 2**21

@@ -40,7 +40,7 @@ def embed(data: Any, **options: Any) -> Result:
 def load(path: str | os.PathLike[str]) -> Result:
     """The map that `Result.save` or the command saved as a model."""
     model = read_model(os.fspath(path))
-    rows, label = len(model.reference.rows), model.schema.label
+    rows, label = len(model.reference.embedding), model.schema.label
     carried = [Column(label, text=model.labels)] if label else []
     metadata = Metadata(os.fspath(path), np.ones(rows, bool), rows, title=Path(path).name)
     metadata = replace(metadata, label=label, labels=model.labels, carried=carried)

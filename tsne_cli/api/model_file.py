@@ -23,6 +23,7 @@ from tsne_cli.data.table import text_array
 from tsne_cli.engine.place import ReferenceMap
 from tsne_cli.engine.preprocess.projection import Projection
 from tsne_cli.errors import TsneError
+from tsne_cli.matrices import AnyMatrix
 from tsne_cli.mentions import option
 from tsne_cli.settings import ANGULAR_METRICS, Metric, Normalization, Reading
 from tsne_cli.version import __version__
@@ -62,12 +63,16 @@ def model_bytes(model: Model) -> bytes:
         "unit": projection.unit,
         "columns": projection.columns,
         "axes": projection.axes,
-        "rows": reference.rows,
         "embedding": reference.embedding,
         "dof": reference.dof,
+        "strays": reference.with_strays,
         "ordinary_reach": reference.novelty_scale,
         "label": schema.label,
     }
+    if isinstance(rows := reference.rows, np.ndarray):
+        arrays["rows"] = rows
+    else:
+        arrays |= {"row_values": rows.data, "row_columns": rows.indices, "row_starts": rows.indptr}
     if model.labels is not None:
         classes, codes = factorize(model.labels)
         arrays |= {"classes": _as_json(classes), "class_codes": codes}
@@ -177,18 +182,23 @@ def _model_of(parts: _Parts) -> Model:
     columns = parts.indices("columns", len(centre)) if "columns" in parts else None
     width = len(centre if columns is None else columns)
     axes = parts.array("axes", "f", width, None) if "axes" in parts else None
-    rows = parts.points("rows", None, width if axes is None else axes.shape[1])
-    embedding = parts.points("embedding", len(rows), None)
-    if embedding.shape[1] > 3 or len(rows) < 4:
+    rows = _rows_of(parts, width if axes is None else axes.shape[1])
+    embedding = parts.points("embedding", rows.shape[0], None)
+    if embedding.shape[1] > 3 or len(embedding) < 4:
         raise ValueError("embedding")
     projection = Projection(metric, centre, parts.positive("unit"), columns, axes)
     return Model(
         schema,
         normalizer,
         ReferenceMap(
-            projection, rows, embedding, parts.positive("dof"), parts.positive("ordinary_reach")
+            projection,
+            rows,
+            embedding,
+            parts.positive("dof"),
+            parts.positive("ordinary_reach"),
+            parts.single("strays", "b") if "strays" in parts else False,
         ),
-        None if label is None else _labels_of(parts, len(rows)),
+        None if label is None else _labels_of(parts, len(embedding)),
         Reading(
             na_values=parts.text("na_values"),
             key=parts.text("key"),
@@ -196,6 +206,23 @@ def _model_of(parts: _Parts) -> Model:
             apply_gains="gains" in parts and parts.single("gains", "b"),
         ),
     )
+
+
+def _rows_of(parts: _Parts, width: int) -> AnyMatrix:
+    if "row_values" not in parts:
+        return parts.points("rows", None, width)
+    from scipy.sparse import csr_array
+
+    values, columns = parts.points("row_values", None), parts.indices("row_columns", width)
+    starts = parts.indices("row_starts", len(values) + 1)
+    if (
+        "axes" in parts
+        or len(columns) != len(values)
+        or starts[0]
+        or (starts[1:] < starts[:-1]).any()
+    ):
+        raise ValueError("row_starts")
+    return csr_array((values, columns, starts), shape=(len(starts) - 1, width))
 
 
 def _labels_of(parts: _Parts, rows: int) -> Array:

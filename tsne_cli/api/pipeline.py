@@ -14,7 +14,9 @@ from tsne_cli.data.normalize.normalizer import Normalizer, fit_normalizer
 from tsne_cli.engine.fit import Fit, fit
 from tsne_cli.engine.native.first_run import compile_kernels
 from tsne_cli.engine.native.threads import Pool
-from tsne_cli.engine.neighbors.spaces import Space, usual_degree
+from tsne_cli.engine.neighbors.listed import usual_degree
+from tsne_cli.engine.neighbors.spaces import Space
+from tsne_cli.engine.neighbors.sparse_rows import SparseRows
 from tsne_cli.engine.plan import Plan, check_options, make_plan
 from tsne_cli.engine.prepare import check_pca, prepare_space
 from tsne_cli.engine.preprocess.projection import Projection
@@ -56,6 +58,7 @@ def prepare(
     progress: Progress,
     plan: Plan | None = None,
     keep_features: bool = True,
+    is_scored: bool = True,
 ) -> Prepared:
     """All that comes before the fit. The features can be most of a run's memory."""
     features, metadata = dataset
@@ -64,11 +67,17 @@ def prepare(
     if plan.method == "fast" and not settings.running.dry_run:
         compile_kernels(pool.threads, progress)
     normalizer, projection, space, influence = preprocess(
-        features, settings.preparing, pool, progress
+        features, settings.preparing, pool, progress, is_scored
     )
     width = len(features.names)
     width = len(np.unique(normalizer.owners(width))) if normalizer.counts else width
     notes = [*metadata.notes, *normalizer.notes, *plan.notes]
+    if normalizer.components and projection.components:
+        notes.append("the scores judge the map after PCA, which here removes noise")
+    if isinstance(space, SparseRows) and settings.preparing.pca is None:
+        notes.append(
+            f"PCA would lose neighbours, so all columns are searched; {option('pca', 50)} is faster"
+        )
     threads, timings = pool.threads, progress.timings
     setup = Report(
         settings, metadata, width, normalizer, projection, threads, timings, notes, plan, influence
@@ -77,13 +86,19 @@ def prepare(
 
 
 def preprocess(
-    features: Features, preparing: Preparing, pool: Pool, progress: Progress
+    features: Features,
+    preparing: Preparing,
+    pool: Pool,
+    progress: Progress,
+    is_scored: bool = False,
 ) -> tuple[Normalizer, Projection, Space, list[Influence]]:
     with progress.stage("prepare"):
         normalizer = fit_normalizer(features, preparing)
         components = normalizer.components if preparing.pca is None else preparing.pca
         normalized = normalizer.apply(features.matrix)
-        space, projection = prepare_space(normalized, features.metric, components, pool)
+        space, projection = prepare_space(
+            normalized, features.metric, components, pool, is_scored and not normalizer.components
+        )
         owners = normalizer.owners(len(features.names))
         influence = influence_of(normalized, owners, features.names, features.metric, pool)
     return normalizer, projection, space, influence
@@ -98,7 +113,7 @@ def fit_with_findings(
     if not fitted.graph:
         return fitted, {}
     with progress.stage("fidelity"):
-        return fitted, {"fidelity": fidelity(fitted.graph, space, fitted.embedding)}
+        return fitted, {"fidelity": fidelity(fitted, space)}
 
 
 def _read_start(metadata: Metadata, options: Tsne) -> Array | None:

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tsne_cli.analysis.placement import is_novel, nearest_labels, novelty_warnings
+from tsne_cli.analysis.companions import shared_novelty
+from tsne_cli.analysis.placement import is_novel, nearest_labels, novelty_warnings, spread_out
 from tsne_cli.analysis.scores import scores_of
 from tsne_cli.api.model import Model
 from tsne_cli.api.model_file import model_bytes
 from tsne_cli.api.options import as_data, checked, progress_for, settings_of, warn_of
 from tsne_cli.api.pipeline import Prepared, fit_with_findings
 from tsne_cli.api.report import Report
-from tsne_cli.api.scenes import check_panels, comparisons_of, scene_of
+from tsne_cli.api.scenes import check_panels, colors_as_on_map, comparisons_of, scene_of
 from tsne_cli.arrays import Array, Matrix
 from tsne_cli.data.columns.labels import plain_spelling
 from tsne_cli.data.columns.selection import find_columns
@@ -183,9 +184,14 @@ class Placed(Result):
             with progress.stage("place"):
                 normalized = model.normalizer.apply(dataset.features.matrix)
                 placement = model.reference.place(normalized, pool)
-        findings = {"novelty": placement.novelty.round(3).astype(np.float32)}
+                shared = shared_novelty(model.reference, placement, pool)
+        novelty = np.maximum(placement.novelty, shared).round(3).astype(np.float32)
+        findings = {"novelty": novelty}
         if model.labels is not None:
-            findings = {NEAREST_LABEL: nearest_labels(model.labels, placement)} | findings
+            labels, votes = nearest_labels(model.labels, placement)
+            # The least distant old rows may well agree, but say nothing of a row unlike them all.
+            confidence = (votes * ~is_novel(novelty)).round(3).astype(np.float32)
+            findings = {NEAREST_LABEL: labels, **findings, "label_confidence": confidence}
         setup = model.setup(settings, metadata, pool.threads, progress.timings)
         setup = replace(setup, warnings=novelty_warnings(findings["novelty"]))
         super().__init__(setup, placement.points, findings, model)
@@ -207,4 +213,10 @@ class Placed(Result):
             scene = replace(scene, colors={"nearest label": self.findings[NEAREST_LABEL]})
         title = f"{self.setup.metadata.title or 'New rows'} on {self._map_name}"
         backdrop, novel = self.model().reference.embedding, is_novel(self.findings["novelty"])
-        return replace(scene, title=title, backdrop=backdrop, novel=novel)
+        points, colors = (
+            spread_out(scene.points, backdrop),
+            colors_as_on_map(self.model().labels, scene),
+        )
+        return replace(
+            scene, points=points, title=title, backdrop=backdrop, novel=novel, class_colors=colors
+        )

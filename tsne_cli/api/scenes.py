@@ -1,11 +1,12 @@
 """What a picture of a map shows: its colours, its names, and the views that it is compared with."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from tsne_cli.arrays import Array, sample_rows
-from tsne_cli.data.columns.labels import shown_as
+from tsne_cli.data.columns.labels import plain_spelling, shown_as
 from tsne_cli.data.dataset import Features, Metadata
 from tsne_cli.data.table import Column
 from tsne_cli.data.vocabulary import BARCODE
@@ -14,6 +15,7 @@ from tsne_cli.engine.optimize.start import principal_coordinates
 from tsne_cli.errors import UsageError
 from tsne_cli.matrices import dense
 from tsne_cli.mentions import option
+from tsne_cli.plots.palette import COLORS, GREY, colored_classes
 from tsne_cli.plots.scene import Scene, View, views_of
 
 # Numbers say less than words, and are not worth as crowded a picture.
@@ -76,3 +78,19 @@ def comparisons_of(features: Features, space: Space) -> list[View]:
         raw._replace(title="raw columns", to_scale=False),
         views_of(scores, ("PC 1", "PC 2"))[0]._replace(title="PCA"),
     ]
+
+
+def colors_as_on_map(old_labels: Array | None, scene: Scene) -> dict[str, str] | None:
+    """A class keeps the colour that it has on the old map. New ones get those that are left."""
+    labels = next(iter(scene.colors.values()), None)
+    if old_labels is None or labels is None or labels.dtype != object:
+        return None
+    old, new = (
+        colored_classes({name: size for name, size in Counter(each.tolist()).items() if name})
+        for each in (old_labels, labels)
+    )
+    known, spare = (
+        dict(zip(map(plain_spelling, old), COLORS, strict=False)),
+        iter(COLORS[len(old) :]),
+    )
+    return {name: known.get(plain_spelling(name)) or next(spare, GREY) for name in new}

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from tsne_cli.analysis.scores import NEIGHBORS
 from tsne_cli.text import counted
 
-# The two scores of Gaussian noise in ten columns or more add up to less. MNIST's add up to 0.8.
-DOUBTFUL_SUM = 0.72
+# Among a hundred rows, any map keeps this share of their ten nearest.
+NOTABLE_CHANCE = 0.1
 
 
-def scores_in_words(quality: Mapping[str, Any]) -> Iterator[str]:
+def scores_in_words(quality: Mapping[str, Any], rows: int) -> Iterator[str]:
     kept, correlation = quality.get("neighbors_kept"), quality.get("distance_correlation")
     if kept is not None:
         share = (
@@ -22,6 +23,8 @@ def scores_in_words(quality: Mapping[str, Any]) -> Iterator[str]:
             else "few"
         )
         yield f"neighbours kept {kept:.3f}: {share} of a row's 10 nearest stay nearest on the map"
+        if (chance := min(NEIGHBORS / (rows - 1), 1)) >= NOTABLE_CHANCE:
+            yield f"with so few rows, a random map keeps {chance:.3f}"
     if correlation is not None:
         if correlation >= 0.8:
             meaning = "far apart on the map is far apart in the data"
@@ -35,8 +38,11 @@ def scores_in_words(quality: Mapping[str, Any]) -> Iterator[str]:
         yield f"trustworthiness {trust:.3f}: map neighbours are {often} strangers in the data"
     if (kl := quality.get("kl")) is not None:
         yield f"KL {kl:.3f}: what t-SNE minimises, comparable at one perplexity only"
-    if kept is not None and kept + (correlation or 0) < DOUBTFUL_SUM:
-        yield "noise scores like this too: trust only clusters that labels or `tsne sweep` bear out"
+    if quality.get("like_noise"):
+        yield (
+            "noise scores like this too, as shuffling each column leaves the rows as near to each "
+            "other: trust only clusters that labels or single columns bear out"
+        )
     if (novel := quality.get("novel_rows")) is not None:
         yield f"{counted(novel, 'novel row')}: more isolated than 99% of the map's own rows"
     if (agreement := quality.get("label_agreement")) is not None:

@@ -32,7 +32,7 @@ def print_summary(console: Console, report: Report, scene: Scene | None) -> None
     )
     sections = _input_sections(report) | {
         "t-SNE": _parameters(report),
-        "Quality": scores_in_words(report.quality),
+        "Quality": scores_in_words(report.quality, int(report.metadata.placed.sum())),
         "Notes": report.notes,
         "Wrote": [*output_lines(report.outputs), ending],
     }
@@ -49,7 +49,9 @@ def print_input(console: Console, report: Report) -> None:
 
 
 def print_scores(console: Console, report: Report) -> None:
-    print_sections(console, {"Quality": scores_in_words(report.quality)})
+    print_sections(
+        console, {"Quality": scores_in_words(report.quality, int(report.metadata.placed.sum()))}
+    )
     if classes := report.quality.get("classes"):
         meaning = "the share of each class's nearest neighbours that are of that class"
         print_sections(console, {"Classes": [meaning]})

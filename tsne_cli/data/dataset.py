@@ -40,6 +40,8 @@ class Features:
     levels: dict[int, list[str]] = field(default_factory=dict)
     """Those of each category, by its column. That holds a row's place among them, or -1."""
     stated: Stated = field(default_factory=Stated)
+    medians: dict[int, float] = field(default_factory=dict)
+    """What filled the gaps, by column."""
 
     def measurements(self) -> "Features":
         """Without the categories."""

@@ -1,11 +1,12 @@
 """t-SNE from end to end: neighbours, then affinities, then the optimiser."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.arrays import Array, Indices, Matrix
+from tsne_cli.arrays import Array, Matrix
 from tsne_cli.engine.affinities.dense import dense_affinities
 from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.affinities.sparse import calibrate_neighbors, symmetrize
@@ -18,6 +19,7 @@ from tsne_cli.engine.optimize.schedule import schedule
 from tsne_cli.engine.optimize.start import starting_points
 from tsne_cli.engine.optimize.step import CpuStepper, Stepper
 from tsne_cli.engine.plan import Plan
+from tsne_cli.engine.preprocess.repeats import StandIns
 from tsne_cli.progress import Progress
 
 
@@ -27,6 +29,24 @@ class Fit(NamedTuple):
     """Enough of P to give the map's KL."""
     graph: NeighborGraph | None
     warnings: list[str]
+    stand_ins: StandIns | None = None
+    """Where rows are repeated, those that P and the graph are of."""
+
+    @property
+    def fitted_points(self) -> Matrix:
+        return self.embedding[self.stand_ins.rows] if self.stand_ins else self.embedding
+
+
+def without_repeats(space: Space, plan: Plan) -> tuple[Space, Plan, StandIns | None]:
+    if space.copies is None:
+        return space, plan, None
+    stand_ins = StandIns.of(space.copies, plan.neighbors + 1)
+    if (rows := len(stand_ins.rows)) == space.rows:
+        return space, plan, stand_ins
+    rate = plan.learning_rate * (rows / plan.rows if plan.rate_follows_exaggeration else 1)
+    fewer = space.among(stand_ins.rows)
+    assert fewer
+    return fewer, replace(plan, rows=rows, learning_rate=rate), stand_ins
 
 
 def fit(
@@ -40,6 +60,17 @@ def fit(
     stepper: type[Stepper] = CpuStepper,
 ) -> Fit:
     """`known` saves the search. `keep` asks for the graph of that many neighbours of each row."""
+    space, plan, stand_ins = without_repeats(space, plan)
+    keep = min(keep, plan.rows - 1)
+    if stand_ins and start is not None:
+        start = start[stand_ins.rows]
+
+    def in_row_order(points: Array) -> Matrix:
+        embedding = np.empty(points.shape, np.float32)
+        embedding[p.order] = points
+        embedding = embedding[stand_ins.places] if stand_ins else embedding
+        return np.asarray(embedding - embedding.mean(axis=0, dtype=np.float64), np.float32)
+
     with progress.stage("affinities", plan.rows):
         p, graph = find_affinities(space, plan, progress, known, keep)
     with progress.stage("optimize", plan.iterations):
@@ -48,14 +79,14 @@ def fit(
             descent.take(step)
             progress.advance(1)
             if watch:
-                watch(number, lambda: _in_row_order(descent.state()[0], p.order))
+                watch(number, lambda: in_row_order(descent.state()[0]))
             if progress.wants_kl():
                 progress.show_kl(descent.running_kl())
     points, moves = descent.state()
     warnings = p.warnings + check_settled(points, moves, plan)
     if keep and not graph:  # There was no search, or it was for fewer.
         graph = NeighborGraph.of(space, keep, lambda rows: None)
-    return Fit(_in_row_order(points, p.order), p.unthinned, graph, warnings)
+    return Fit(in_row_order(points), p.unthinned, graph, warnings, stand_ins)
 
 
 def find_affinities(
@@ -71,9 +102,3 @@ def find_affinities(
     conditional = calibrate_neighbors(search, plan, space.pool, progress.advance)
     del search  # It holds a second copy of the data.
     return symmetrize(conditional, space.pool), graph
-
-
-def _in_row_order(points: Array, order: Indices) -> Matrix:
-    embedding = np.empty(points.shape, np.float32)
-    embedding[order] = points - points.mean(axis=0, dtype=np.float64)
-    return embedding

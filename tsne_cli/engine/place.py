@@ -15,12 +15,12 @@ from tsne_cli.arrays import Array, Indices, Matrix, quantile, sample_rows, slice
 from tsne_cli.engine.affinities.calibration import calibrate
 from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.knn import Neighbors
-from tsne_cli.engine.neighbors.search import CellSearch
-from tsne_cli.engine.neighbors.spaces import Coordinates
+from tsne_cli.engine.neighbors.newcomers import nearest_old
+from tsne_cli.engine.neighbors.sparse_rows import space_of
 from tsne_cli.engine.optimize.optimizers import Momentum
 from tsne_cli.engine.optimize.schedule import Step
 from tsne_cli.engine.plan import NEIGHBORS_PER_PERPLEXITY
-from tsne_cli.engine.preprocess.projection import Projection
+from tsne_cli.engine.preprocess.projection import Projected, Projection
 from tsne_cli.matrices import AnyMatrix
 from tsne_cli.settings import ANGULAR_METRICS
 
@@ -28,18 +28,18 @@ from tsne_cli.settings import ANGULAR_METRICS
 PLACING_PERPLEXITY, PLACING_NEIGHBORS = 5, 15
 # A point starts on a neighbour, so a few calm steps bring it to rest.
 STEP, STEPS = Step(learning_rate=0.5, momentum=0.5), 30
-# Beside the furthest of its neighbours, a squared distance this small is only rounding.
-SAME_ROW = 1e-8
 # A row is novel when it lies further from its nearest than this share of the map's own rows do.
 ORDINARY_SHARE, NOVELTY_NEIGHBORS, SURVEYED_ROWS = 0.99, 3, 2_000
 
 
 class Placement(NamedTuple):
     points: Matrix
-    neighbors: Array
+    neighbors: Neighbors
     """Old rows, nearest first."""
     affinities: Array
     novelty: Array
+    rows: AnyMatrix
+    """The new rows, in the space of the old ones."""
 
 
 @dataclass(frozen=True)
@@ -47,17 +47,19 @@ class ReferenceMap:
     """A map with the rows that it was made from."""
 
     projection: Projection
-    rows: Matrix
+    rows: AnyMatrix
     embedding: Matrix
     dof: float = 1.0
     novelty_scale: float = 1.0
     """The isolation that gives a novelty of 1."""
+    with_strays: bool = True
+    """Whether a far row is also compared with the old rows that are far. Not so in format 1."""
 
     def with_novelty_scale(self, normalized: Callable[[Indices], AnyMatrix], pool: Pool) -> Self:
         """Measured on some of its own rows, which `normalized` gives by their numbers."""
-        space = Coordinates(self.rows, 1, pool, self.projection.metric)
+        space = space_of(self.rows, 1, pool, self.projection.metric)
         surveyed = sample_rows(space.rows, SURVEYED_ROWS)
-        residuals = self.projection.apply(normalized(surveyed), pool).residuals
+        residuals = self._project(normalized(surveyed), pool).residuals
         distances = space.neighbors(surveyed, min(PLACING_NEIGHBORS, space.rows - 1)).distances
         isolation = _isolation(distances[:, :NOVELTY_NEIGHBORS], residuals, self.projection)
         # Where nearly every row has twins, the step to the next distinct row sets the scale.
@@ -66,15 +68,21 @@ class ReferenceMap:
         return replace(self, novelty_scale=scale)
 
     def place(self, normalized: AnyMatrix, pool: Pool) -> Placement:
-        projected = self.projection.apply(normalized, pool)
-        k = min(PLACING_NEIGHBORS, len(self.rows))
-        search = CellSearch(self.rows, k, pool, self.projection.metric)
-        found = search.neighbors_of_new(projected.matrix, pool)
+        projected = self._project(normalized, pool)
+        k, metric = min(PLACING_NEIGHBORS, len(self.embedding)), self.projection.metric
+        found, is_old = nearest_old(self.rows, projected.matrix, k, metric, pool, self.with_strays)
         blocks = map(found.at, slices(len(found.indices), 2048))
         points, affinities = map(np.vstack, zip(*pool.map(self._settle, blocks), strict=True))
+        points[is_old] = self.embedding[found.indices[is_old, 0]]
         nearest = found.distances[:, :NOVELTY_NEIGHBORS]
         novelty = _isolation(nearest, projected.residuals, self.projection) / self.novelty_scale
-        return Placement(points, found.indices, affinities, novelty)
+        novelty[is_old] = np.minimum(novelty[is_old], 1)
+        return Placement(points, found, affinities, novelty, projected.matrix)
+
+    def _project(self, normalized: AnyMatrix, pool: Pool) -> Projected:
+        if isinstance(self.rows, np.ndarray):
+            return self.projection.apply(normalized, pool)
+        return self.projection.apply_sparse(normalized, pool)
 
     def _settle(self, found: Neighbors) -> tuple[Matrix, Array]:
         """Each point starts on the neighbour where its loss is least, and slides down from it."""
@@ -95,8 +103,7 @@ class ReferenceMap:
             pulls = weights / bases(offsets)
             gradient = _in_turn((pulls * offsets).swapaxes(0, 1))
             points += optimizer.move(gradient.T, _in_turn(pulls), STEP).T
-        is_old = found.distances[:, 0] <= SAME_ROW * found.distances[:, -1]
-        return np.where(is_old[:, None], near[:, 0].T, points.T), affinities
+        return points.T, affinities
 
 
 def _in_turn(terms: Array) -> Array:

@@ -14,7 +14,7 @@ from tsne_cli.data.read.npy import as_csr
 from tsne_cli.engine.fit import fit
 from tsne_cli.engine.native.first_run import compile_kernels
 from tsne_cli.engine.native.threads import open_pool
-from tsne_cli.engine.neighbors.spaces import Coordinates
+from tsne_cli.engine.neighbors.spaces import Coordinates as Coordinates
 from tsne_cli.engine.neighbors.spaces import DistanceMatrix as DistanceMatrix
 from tsne_cli.engine.neighbors.spaces import Space as Space
 from tsne_cli.engine.place import ReferenceMap
@@ -149,6 +149,6 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
                 features, settings.preparing, pool, progress
             )
             fitted = fit(space, plan, progress, start)
-            if isinstance(space, Coordinates):
+            if space.metric != "precomputed":
                 self._reference = ReferenceMap(projection, space.matrix, fitted.embedding, plan.dof)
             return fitted.embedding, kl_divergence(fitted, plan.dof, pool), fitted.warnings

@@ -7,7 +7,7 @@ from sklearn.utils import check_array
 
 from tsne_cli.arrays import Array
 from tsne_cli.data.dataset import Features
-from tsne_cli.engine.neighbors.spaces import usual_degree
+from tsne_cli.engine.neighbors.listed import usual_degree
 from tsne_cli.engine.plan import Plan
 from tsne_cli.memory import require_memory
 from tsne_cli.settings import Metric

@@ -48,7 +48,8 @@ def embed_to(
 
     with open_pool(settings.running.threads) as pool:
         needs_features = bool(to.model or settings.writing.compare)
-        prepared = prepare(dataset(), settings, pool, progress, keep_features=needs_features)
+        is_scored = bool(to.report or not settings.running.quiet)
+        prepared = prepare(dataset(), settings, pool, progress, None, needs_features, is_scored)
         if settings.running.dry_run:
             return write_report(prepared.setup, to.report, progress), None
         snapshots = Snapshots(prepared.plan) if to.animation else None

@@ -14,7 +14,7 @@ from tsne_cli.data.columns.labels import shown_as
 from tsne_cli.data.combine.maps import coordinates_for, read_map
 from tsne_cli.data.dataset import Dataset, Metadata
 from tsne_cli.data.load import input_files, load_dataset
-from tsne_cli.engine.fit import Fit, find_affinities
+from tsne_cli.engine.fit import Fit, find_affinities, without_repeats
 from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.errors import TsneError
@@ -38,14 +38,16 @@ def score(source: str, map_path: str, settings: Settings, progress: Progress) ->
         plan = plan_for(dataset.features, replace(settings.tsne, dims=points.shape[1]))
         report, _, space, *_ = prepare(dataset, settings, pool, progress, plan, keep_features=False)
         del dataset
+        fewer, plan, stand_ins = without_repeats(space, plan)
         with progress.stage("affinities", plan.rows):
-            p = find_affinities(space, plan, progress)[0]
+            p = find_affinities(fewer, plan, progress)[0]
         with progress.stage("score"):
             points -= np.median(points, axis=0)
             width = float(np.ptp(points, axis=0).max())
             has_kl = NARROWEST < width < WIDEST
             embedding = (points if has_kl else points * (100 / width)).astype(np.float32)
-            quality = scores_of(Fit(embedding, p.unthinned, None, []), space, plan.dof)
+            quality = scores_of(Fit(embedding, p.unthinned, None, [], stand_ins), space, plan.dof)
+            space = space.unreduced or space
             quality["trustworthiness"] = trustworthiness(space, embedding)
             quality |= _agreement(space, embedding, report.metadata)
     if not has_kl:

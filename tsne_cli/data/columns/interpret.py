@@ -92,7 +92,15 @@ def interpret(
         notes=notes,
     )
     numbers = Features(
-        filled.matrix, names, metric, kind, unnamed_width, table.has_own_axes, levels, table.stated
+        filled.matrix,
+        names,
+        metric,
+        kind,
+        unnamed_width,
+        table.has_own_axes,
+        levels,
+        table.stated,
+        filled.medians,
     )
     return Dataset(numbers, metadata)
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsne_cli.arrays import Array
+from tsne_cli.data.columns.donors import fill_from_donors
 from tsne_cli.data.notation import Notation, denies_codes
 from tsne_cli.data.table import Column, Table
 from tsne_cli.errors import TsneError
@@ -19,6 +20,8 @@ from tsne_cli.text import counted, listed
 
 CODE = re.compile(r"-?9{2,}(\.9+)?|-[1-9]0{2,}|-?(7{3,}|8{3,})|-?9{2,}[78]|-[19]|-32768|65535")
 FEWEST_ORDINARY_VALUES = 5
+# A row that is mostly missing gets no place, unless the usual row is within this share of it.
+MOST_EXTRA_GAPS = 0.25
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Filled:
     placed: NDArray[np.bool_]
     left_out: list[Column]
     notes: list[str]
+    medians: dict[int, float] = field(default_factory=dict)
+    """By column, of those that had gaps."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,10 @@ def _fill_dense(features: Located, matrix: Array, reading: Reading) -> Filled:
     elif not kept.any():
         kept = ~gaps.all(axis=0)
     gaps = gaps[:, kept]
-    placed = gaps.sum(axis=1) < (1 if reading.missing == "drop" else gaps.shape[1])
+    shares = gaps.mean(axis=1) if gaps.size else np.ones(len(gaps))
+    placed = shares == 0 if reading.missing == "drop" else shares < 1
+    if features.medians is None and placed.any():
+        placed &= shares <= max(0.5, np.median(shares[placed]) + MOST_EXTRA_GAPS)
     if not measured.any() or not placed.any():
         raise TsneError(
             f"{features.table.name}: every row has missing values",
@@ -98,17 +106,22 @@ def _fill_dense(features: Located, matrix: Array, reading: Reading) -> Filled:
     matrix, gaps = matrix[np.ix_(placed, kept)], gaps[placed]
     are_nominal = np.array([column.is_nominal for column in features.columns])[kept]
     matrix[gaps & are_nominal] = -1
-    for column in np.flatnonzero(gaps.any(axis=0) & ~are_nominal):
+    medians, known = {}, features.medians
+    for column in np.flatnonzero(gaps.any(axis=0) & ~are_nominal).tolist():
         values, absent = matrix[:, column], gaps[:, column]
-        known = features.medians
-        values[absent] = np.median(values[~absent]) if known is None else known[column]
+        present = values[~absent] if not absent.all() else np.zeros(1)
+        values[absent] = medians[column] = np.median(present) if known is None else known[column]
+    donated = fill_from_donors(matrix, gaps) if known is None else 0
     left_out = list(compress(features.columns, ~kept))
     filling = "their column's median" + " in the model" * (features.medians is not None)
     filling += ", or a mix of its categories" * bool(gaps[:, are_nominal].any())
+    filling += f", or in {counted(donated, 'row')} with many gaps, from the likest row" * bool(
+        donated
+    )
     notes = _notes(int(gaps.sum()), filling, placed, reading)
     if left_out:
         notes.append(f"left out as mostly missing: {listed([c.name for c in left_out])}")
-    return Filled(matrix, placed, left_out, notes)
+    return Filled(matrix, placed, left_out, notes, medians)
 
 
 def _fill_sparse(features: Located, codes: list[float], reading: Reading) -> Filled:
@@ -133,7 +146,7 @@ def _fill_sparse(features: Located, codes: list[float], reading: Reading) -> Fil
 def _notes(imputed: int, filling: str, placed: NDArray[np.bool_], reading: Reading) -> list[str]:
     notes = [f"imputed {counted(imputed, 'missing value')} with {filling}"] if imputed else []
     if unplaced := int((~placed).sum()):
-        why = "missing values" if reading.missing == "drop" else "no measurement"
+        why = "missing values" if reading.missing == "drop" else "few or no measurements"
         notes.append(f"no coordinates for {counted(unplaced, 'row')} with {why}")
     return notes
 

@@ -40,6 +40,7 @@ class Schema:
         medians = np.zeros(matrix.shape[1])
         if isinstance(matrix, np.ndarray):
             medians[:] = np.median(matrix[sample_rows(len(matrix), FILLING_ROWS)], axis=0)
+            medians[list(features.medians)] = list(features.medians.values())
         return Schema(
             features.names,
             medians,

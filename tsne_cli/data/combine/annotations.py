@@ -23,6 +23,7 @@ from tsne_cli.text import counted
 
 # The product's own findings measure something, however few values they take.
 MEASURES = ("fidelity", "novelty", "tsne_fidelity", "tsne_novelty")
+CONFIDENCES = ("label_confidence", "tsne_label_confidence")
 FEWEST_MEASURED_VALUES = 200
 
 
@@ -97,7 +98,11 @@ def _behind(map: Map, source: str, settings: Settings) -> tuple[Table, Array]:
 def _likeliest(table: Table, verdicts: dict[Column, Verdict]) -> list[Column]:
     """The label as `embed` would find it, else a column of codes. A measure gets a panel too."""
     measures = [column for column in table.columns if column.name in MEASURES]
-    verdicts = {column: verdict for column, verdict in verdicts.items() if column not in measures}
+    verdicts = {
+        column: verdict
+        for column, verdict in verdicts.items()
+        if column not in measures and column.name not in CONFIDENCES
+    }
     if label := likeliest_label(verdicts):
         return [label, *measures]
     # Beside coordinates alone, a label of numbers has no features to stand out from.
@@ -117,7 +122,11 @@ def values_to_show(column: Column, notation: Notation) -> Array:
     if column.numbers is not None and not column.unreadable:
         sample = column.numbers[sample_rows(len(column.numbers), 5_000)]
         is_amount = column.origin == "matrix" and column.named
-        if is_amount or column.name in MEASURES or len(np.unique(sample)) > FEWEST_MEASURED_VALUES:
+        if (
+            is_amount
+            or column.name in MEASURES + CONFIDENCES
+            or len(np.unique(sample)) > FEWEST_MEASURED_VALUES
+        ):
             numbers = column.numbers.astype(np.float64)
             return np.where(np.isin(numbers, notation.missing_codes), np.nan, numbers)
     return shown_as(column.name, read_classes(column, notation)[0])

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tsne_cli.arrays import Array, offsets_of, quantile, slices
+from tsne_cli.arrays import Array, quantile, slices
 from tsne_cli.engine.affinities.calibration import calibrate, mixture, softmax
-from tsne_cli.engine.affinities.islands import find_islands
 from tsne_cli.engine.affinities.symmetric import Affinities
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.plan import Plan
@@ -30,10 +29,7 @@ def dense_affinities(space: Space, plan: Plan, advance: Callable[[int], None]) -
         joint = _by_perplexity(space, plan.perplexities, advance)
     else:
         joint, warnings = _by_sigma(space, plan.sigma)
-    linked = np.triu(joint > LEAST_AFFINITY / space.rows)
-    links = 0, offsets_of(linked.sum(axis=1)), linked.nonzero()[1].astype(np.uint32)
-    islands = find_islands(space.rows, [links], compiled=False)
-    return Affinities(np.arange(space.rows, dtype=np.uint32), islands, joint, joint, warnings)
+    return Affinities(np.arange(space.rows, dtype=np.uint32), joint, joint, warnings)
 
 
 def _by_perplexity(space: Space, scales: Sequence[float], advance: Callable[[int], None]) -> Array:

@@ -7,7 +7,6 @@ import numpy as np
 
 from tsne_cli.arrays import Array, Floats, IndexMatrix, Indices, Matrix, Offsets, offsets_of
 from tsne_cli.engine.affinities.calibration import calibrate, mixture
-from tsne_cli.engine.affinities.islands import find_islands
 from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.affinities.symmetric import Affinities
 from tsne_cli.engine.affinities.tiles import Tiles, tile
@@ -88,7 +87,6 @@ def symmetrize(conditional: Conditional, pool: Pool) -> Affinities:
     """Empties the list of parts, so that each is freed once it is used."""
     parts, sample, recall = conditional
     rows = len(sample.order)
-    islands = find_islands(rows, (part[:3] for part in parts), compiled=True)
     counts = np.zeros(rows, np.uint32)
     for part in parts:
         count_columns(part.columns, counts)
@@ -113,7 +111,7 @@ def symmetrize(conditional: Conditional, pool: Pool) -> Affinities:
         f"the search found about {recall:.0%} of each row's nearest neighbours; "
         f"fewer columns, with {option('pca')}, would let it find more"
     )
-    return Affinities(sample.order, islands, tiles, sample, [warning] * (recall < POOR_RECALL))
+    return Affinities(sample.order, tiles, sample, [warning] * (recall < POOR_RECALL))
 
 
 def _grouped(blocks: list[slice], rows: float) -> list[list[slice]]:

@@ -8,10 +8,9 @@ from tsne_cli.engine.affinities.tiles import Tiles
 
 
 class Affinities(NamedTuple):
-    """Point i of a map stands for row `order[i]` of the data, and lies on `islands[i]`."""
+    """Point i of a map stands for row `order[i]` of the data."""
 
     order: Indices
-    islands: Indices
     weights: Array | list[Tiles]
     """A full matrix for the exact method, and thinned rows for the fast one."""
     unthinned: Array | AffinitySample

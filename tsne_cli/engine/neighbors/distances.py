@@ -83,3 +83,9 @@ def extend_rows(matrix: Matrix, rows: Indices, origin: Floats, extended: Matrix)
             squared_length += offset * offset
         extended[place, width] = squared_length
         extended[place, width + 1] = 1
+
+
+def squared_offsets(offsets: Array, metric: Metric) -> Array:
+    """A metric's squared distances, from the offsets along the last axis."""
+    sums = np.abs(offsets).sum(axis=-1) if metric == "manhattan" else np.vecdot(offsets, offsets)
+    return as_squared(sums, metric)

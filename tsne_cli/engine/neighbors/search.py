@@ -10,6 +10,8 @@ from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.distances import as_squared, squared_distances
 from tsne_cli.engine.neighbors.kmeans import split_into_cells
 from tsne_cli.engine.neighbors.knn import Neighbors, nearest, nearest_directly
+from tsne_cli.engine.neighbors.strays import find_strays
+from tsne_cli.matrices import squared_lengths
 from tsne_cli.settings import Metric
 
 # The last of the recall doubles the search for little gain, so it is bought only while cheap.
@@ -25,6 +27,10 @@ FEWEST_VOTED, MOST_VOTED = 128, 300
 # Comparing all rows runs at a better pace, so it wins once the budget passes this share of them.
 LARGEST_SHARE = 0.6
 EXACT_BLOCK_ROWS = 256
+# A larger group than this fills a cell of its own.
+LINKS = 40
+# A new row is a stray at this many times the usual squared distance from its cell's centre.
+STRAY_RATIO = 2
 
 
 class Search(Protocol):
@@ -67,22 +73,29 @@ class CellSearch:
             lambda b: np.copyto(self._matrix[b], matrix[self.order[b]]), slices(len(matrix), 4096)
         )
         self._budget, self.recall = len(matrix), 1.0
+        self._links: dict[int, Indices] = {}
         fewest = max(FEWEST_CANDIDATES, CANDIDATES_PER_NEIGHBOR * k)
         if fewest < LARGEST_SHARE * len(matrix):
             self._find_nearby_cells(pool)
             self._fit_budget(fewest, pool)
         if self._budget == len(matrix):
             self.blocks = slices(len(matrix), EXACT_BLOCK_ROWS)
+            return
+        pairs = self._budget * len(matrix)
+        self._strays = find_strays(
+            self._matrix, self._edges, self._centres, self._to_next, pairs, pool
+        )
+        self._link_strays(pool)
 
     def neighbors(self, block: slice) -> Neighbors:
         if self._budget == len(self._rows):
             candidates, origin = self._rows, quantile(self._matrix[block][::8])
         else:
             cell = int(np.searchsorted(self._edges, block.start))
-            candidates, origin = self._candidates(cell), self._centres[cell]
+            candidates, origin = self._candidates(cell, self._links.get(cell)), self._centres[cell]
         return nearest(self._matrix, self._rows[block], candidates, self._k, origin, self._metric)
 
-    def neighbors_of_new(self, rows: Matrix, pool: Pool) -> Neighbors:
+    def neighbors_of_new(self, rows: Matrix, pool: Pool, with_strays: bool) -> Neighbors:
         """For rows from outside, each on its own: numbered as in the data, and nearest first."""
         found = Neighbors.empty(len(rows), self._k)
 
@@ -90,8 +103,7 @@ class CellSearch:
             outside = np.full(len(some), len(self._rows), np.uint32)
             return nearest_directly(rows[some], outside, matrix, candidates, k, self._metric)
 
-        def search(cell: int | None, members: Array) -> None:
-            candidates = self._rows if cell is None else self._candidates(cell)
+        def search(candidates: Indices, members: Array) -> None:
             for block in slices(len(members), EXACT_BLOCK_ROWS):
                 some = members[block]
                 indices, sums = among(self._matrix, candidates, some, self._k)
@@ -100,14 +112,21 @@ class CellSearch:
 
         blocks = [np.arange(b.start, b.stop) for b in slices(len(rows), EXACT_BLOCK_ROWS)]
         if self._budget == len(self._rows):
-            pool.map(lambda block: search(None, block), blocks)
+            pool.map(lambda block: search(self._rows, block), blocks)
         else:
             cells = self._rows[: len(self._centres)]
-            homes = np.hstack(
-                pool.map(lambda b: among(self._centres, cells, b, 1)[0][:, 0], blocks)
-            )
-            members = np.split(np.argsort(homes), np.bincount(homes).cumsum())
-            pool.map(lambda cell: search(cell, members[cell]), np.unique(homes).tolist())
+            nearest_cells = pool.map(lambda b: among(self._centres, cells, b, 1)[0][:, 0], blocks)
+            homes = np.hstack(nearest_cells)
+            usual = self._strays.usual[homes]
+            are_far = squared_lengths(rows - self._centres[homes]) > STRAY_RATIO * usual
+            groups = 2 * homes + (are_far & with_strays)
+            members = np.split(np.argsort(groups), np.bincount(groups).cumsum())
+
+            def search_group(group: int) -> None:
+                more = self._strays.rows if group % 2 else None
+                search(self._candidates(group // 2, more), members[group])
+
+            pool.map(search_group, np.unique(groups).tolist())
         return found.take(found.distances.argsort(axis=1, kind="stable"))
 
     def _find_nearby_cells(self, pool: Pool) -> None:
@@ -118,6 +137,18 @@ class CellSearch:
         count = min(max(NEARBY_CELLS, self._k), len(cells) - 1)
         nearby = exact_neighbors(self._centres, cells, count, pool)
         self._nearby = np.column_stack([cells, nearby.indices])
+        self._to_next = nearby.distances[:, 0].copy()
+
+    def _link_strays(self, pool: Pool) -> None:
+        """A cell's candidates gain the strays that are nearer to its own than its centre is."""
+        rows, reach, _ = self._strays
+        among = np.arange(len(rows), dtype=np.uint32)
+        found = exact_neighbors(self._matrix[rows], among, min(LINKS, len(rows) - 1), pool)
+        owners, places = np.nonzero(found.distances < reach[:, None])
+        cells = np.searchsorted(self._edges, rows[owners], "right") - 1
+        linked, firsts = np.unique(cells, return_index=True)
+        links = np.split(rows[found.indices[owners, places]], firsts[1:])
+        self._links = dict(zip(linked.tolist(), links, strict=False))
 
     def _fit_budget(self, fewest: int, pool: Pool) -> None:
         """Search exactly for a few rows, and see what budget would have found their neighbours."""
@@ -142,13 +173,18 @@ class CellSearch:
         if budget < LARGEST_SHARE * rows:
             self._budget, self.recall = budget, float(np.mean(needed <= budget))
 
-    def _candidates(self, cell: int) -> Indices:
+    def _candidates(self, cell: int, more: Indices | None = None) -> Indices:
         ranking = self._rank_cells(cell)
         enough = np.searchsorted(np.cumsum(self._sizes[ranking]), self._budget) + 1
         cells = np.sort(ranking[:enough])
         sizes = self._sizes[cells]
         shifts = np.repeat((self._edges[cells + 1] - np.cumsum(sizes)).astype(np.uint32), sizes)
-        return np.asarray(shifts + self._rows[: len(shifts)])
+        candidates: Indices = shifts + self._rows[: len(shifts)]
+        if more is not None and len(
+            more := more[candidates[np.searchsorted(candidates[:-1], more)] != more]
+        ):
+            return np.sort(np.concatenate([candidates, np.unique(more)]))
+        return candidates
 
     def _rank_cells(self, cell: int) -> Array:
         """The nearby cells, from the likeliest to hold neighbours of this one's rows on."""

@@ -22,13 +22,22 @@ def smallest(
     places = np.searchsorted(candidates[:-1], rows)
     present = np.flatnonzero(candidates[places] == rows)
     distances[present, places[present]] = FAR
-    select(distances, candidates, chosen, values.view(np.uint32), piles, scratch)
+    select(
+        distances,
+        rows.astype(np.uint32, copy=False),
+        candidates,
+        chosen,
+        values.view(np.uint32),
+        piles,
+        scratch,
+    )
     return chosen, values
 
 
 @Kernel
 def select(
     distances: Matrix,
+    rows: Indices,
     candidates: Indices,
     chosen: IndexMatrix,
     chosen_keys: IndexMatrix,
@@ -63,11 +72,16 @@ def select(
                 found += np.uint64(key <= bound)
 
         bound = _bound(keys[:found], k, 0)
-        ties_wanted = k - _count_below(keys[:found], bound)
+        below = _count_below(keys[:found], bound)
+        ties_wanted = np.int64(k - below)
+        ties_left = np.int64(_count_below(keys[:found], np.uint32(bound + 1)) - below)
         for slot in range(found):
             chosen[row, kept], chosen_keys[row, kept] = candidates[places[slot]], keys[slot]
-            tie = (keys[slot] == bound) & (ties_wanted > 0)
-            ties_wanted -= tie
+            tie = False
+            if keys[slot] == bound:
+                # A fair draw, or all rows would take the first ties and make hubs of them.
+                tie = _draw(rows[row], candidates[places[slot]], ties_left) < ties_wanted
+                ties_left, ties_wanted = ties_left - 1, ties_wanted - tie
             kept += np.uint64((keys[slot] < bound) | tie)
             if kept == np.uint64(k):
                 break
@@ -77,6 +91,15 @@ def select(
 def _key(distance: Any) -> Any:
     """The bits of a float, which order as it does. Rounding's small negatives count as zero."""
     return np.uint32(max(np.float32(distance).view(np.int32), np.int32(0)))
+
+
+@helper
+def _draw(row: Any, other: Any, count: Any) -> Any:
+    """A number below `count` that depends on the two rows alone, by splitmix64's mixing."""
+    bits = (np.uint64(row) << np.uint64(32) | np.uint64(other)) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return np.int64((bits >> np.uint64(32)) * np.uint64(count) >> np.uint64(32))
 
 
 @helper

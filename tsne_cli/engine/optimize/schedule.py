@@ -27,8 +27,6 @@ class Step(NamedTuple):
     momentum: float = 0.0
     # Rough forces spread a map as well as precise ones. Only the last steps need those.
     precise: bool = True
-    # Islands that are held before they have unfolded tear each other.
-    anchored: bool = True
 
 
 def schedule(plan: Plan) -> Iterator[Step]:
@@ -46,4 +44,4 @@ def schedule(plan: Plan) -> Iterator[Step]:
         if plan.optimizer == "adam":
             rate *= ADAM_DECAY ** (step // ADAM_DECAY_STEPS)
         momentum = CALM_MOMENTUM if held or done >= 1 - SETTLING else spreading
-        yield Step(exaggeration, rate, momentum, precise=done >= 1 - PRECISE_END, anchored=not held)
+        yield Step(exaggeration, rate, momentum, precise=done >= 1 - PRECISE_END)

@@ -14,6 +14,8 @@ START_SPREAD = 1e-2
 NOISE = 1e-4
 # Two or three components are plain to see in this many rows.
 START_ROWS = 5_000
+# A layout this much thinner than long is straight. An even line gets two and a half waves.
+STRAIGHT, WAVE = 0.02, 4.5
 
 
 def starting_points(space: Space, plan: Plan, layout: Array | None) -> tuple[Matrix, Matrix]:
@@ -24,16 +26,26 @@ def starting_points(space: Space, plan: Plan, layout: Array | None) -> tuple[Mat
     if layout is not None:
         layout = winsorized(center_and_scale(layout, space.pool).matrix)
     elif plan.init == "pca":
-        layout = principal_coordinates(space, plan.dims)
+        layout = _with_slack(principal_coordinates(space, plan.dims), plan.dims)
     if layout is not None:
         spread = max(column.std() for column in layout.T)
         points[:, : layout.shape[1]] += layout * (START_SPREAD / max(spread, 1e-20))
     return points, noise
 
 
+def _with_slack(layout: Matrix, dims: int) -> Matrix:
+    """A straight start is bent into a wave. Pulled taut as the map spreads, it would tear."""
+    along, spreads = layout[:, 0], layout.std(axis=0)
+    if dims == 1 or spreads[1:].max(initial=0) >= STRAIGHT * spreads[0]:
+        return layout
+    layout = np.pad(layout, [(0, 0), (0, dims - layout.shape[1])])
+    layout[:, 1] += spreads[0] * np.sin(WAVE * along / spreads[0])
+    return layout
+
+
 def principal_coordinates(space: Space, dims: int) -> Matrix:
     """The picture, of up to `dims` columns, that keeps the large distances best."""
-    if isinstance(space, Coordinates):
+    if space.metric != "precomputed":
         components = fit_components(space.matrix, dims, START_ROWS, space.pool)
         return winsorized(components.project(space.matrix, space.pool))
     # Classical scaling, from the distances to a few pivots.

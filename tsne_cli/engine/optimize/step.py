@@ -7,7 +7,6 @@ import numpy as np
 from tsne_cli.arrays import Array, Matrix, sample_rows, slices
 from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.affinities.symmetric import Affinities
-from tsne_cli.engine.forces.anchors import Anchors
 from tsne_cli.engine.forces.exact import ExactForces
 from tsne_cli.engine.forces.fast import FastForces
 from tsne_cli.engine.native.threads import Pool
@@ -47,7 +46,6 @@ class CpuStepper:
     def __init__(self, p: Affinities, start: Matrix, noise: Matrix, plan: Plan, pool: Pool):
         self._points, self._noise = np.asfortranarray(start[p.order]), np.asfortranarray(noise)
         self._forces, self._plan, self._pool = forces_of(p, plan, pool), plan, pool
-        self._anchors = Anchors(p.islands, self._points)
         self._sampled = sample_rows(plan.rows, SAMPLED_POINTS)
         self._optimizers = [
             (rows, OPTIMIZERS[plan.optimizer](rows.stop - rows.start, plan.dims))
@@ -63,8 +61,6 @@ class CpuStepper:
         forces = self._forces.at(self._points, step.precise)
         if forces.z <= 0:
             raise diverged(self._plan)
-        if step.anchored:
-            self._anchors.pull(self._points, forces.repulsion)
 
         def move(block: int) -> Array:
             rows, optimizer = self._optimizers[block]

@@ -1,7 +1,7 @@
 """How rows were brought into the space that t-SNE sees, so that later rows can follow."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,12 +9,12 @@ from tsne_cli.arrays import Array, Matrix, slices
 from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.preprocess.centering import BLOCK_VALUES, FURTHEST
 from tsne_cli.engine.preprocess.metrics import as_metric_sees
-from tsne_cli.matrices import AnyMatrix, dense, squared_lengths
+from tsne_cli.matrices import AnyMatrix, dense, each_value, squared_lengths
 from tsne_cli.settings import Metric
 
 
 class Projected(NamedTuple):
-    matrix: Matrix
+    matrix: Any
     residuals: Array
     """The squared length of what the axes leave out of each row."""
 
@@ -33,6 +33,16 @@ class Projection:
     @property
     def components(self) -> int:
         return 0 if self.axes is None else int(self.axes.shape[1])
+
+    def apply_sparse(self, rows: AnyMatrix, pool: Pool) -> Projected:
+        """For old rows that stayed sparse, and so were neither centred nor reduced."""
+        from scipy.sparse import csr_array
+
+        seen = as_metric_sees(csr_array(rows), self.metric, pool)
+        whole = each_value(seen, lambda values: np.clip(values / self.unit, -FURTHEST, FURTHEST))
+        kept = whole if self.columns is None else whole[:, self.columns]
+        left_out = np.maximum(squared_lengths(whole) - squared_lengths(kept), 0)
+        return Projected(kept.astype(np.float32), left_out.astype(np.float32))
 
     def apply(self, rows: AnyMatrix, pool: Pool) -> Projected:
         """In float64, so that a product's rounding, which varies with the batch, is rounded off."""

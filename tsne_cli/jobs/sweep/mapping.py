@@ -8,6 +8,7 @@ from tsne_cli.api.pipeline import Prepared, fit_with_findings
 from tsne_cli.arrays import Array
 from tsne_cli.data.write import write_embedding
 from tsne_cli.data.write.output import Output
+from tsne_cli.engine.fit import without_repeats
 from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.engine.neighbors.graph import NeighborGraph
 from tsne_cli.engine.neighbors.spaces import Space
@@ -15,6 +16,7 @@ from tsne_cli.engine.plan import FAST_BYTES_PER_NEIGHBOR, Plan
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.executors import Executor, Job
 from tsne_cli.jobs.sweep.runs import Outcome, Run
+from tsne_cli.matrices import values_of
 from tsne_cli.progress import Overview, Progress
 
 
@@ -29,7 +31,8 @@ def make_maps(
     report, _, space, start, _ = prepared
     settings = report.settings
     search = None
-    if runs[0].plan.method == "fast":
+    is_fast = runs[0].plan.method == "fast"
+    if is_fast and all(without_repeats(space, run.plan)[0] is space for run in runs):
         with progress.stage("affinities", space.rows):
             most = max(run.plan.neighbors for run in runs)
             search = NeighborGraph.of(space, most, progress.advance)
@@ -39,8 +42,11 @@ def make_maps(
         known = search and search.nearest(plan.neighbors)
         layout = None if plan.init == "random" else start
         work = partial(_make_map, space, plan, layout, known, settings.writing.fidelity)
-        entries = plan.rows * (plan.neighbors if search else plan.rows)
-        memory = 2 * space.matrix.nbytes + 3 * FAST_BYTES_PER_NEIGHBOR * entries
+        entries = plan.rows * (plan.neighbors if is_fast else plan.rows)
+        memory = (
+            2 * values_of((space.unreduced or space).matrix).nbytes
+            + 3 * FAST_BYTES_PER_NEIGHBOR * entries
+        )
         weight = (entries + 100 * plan.rows) * plan.iterations / 1000
         jobs[Job(run.name, work, weight, memory)] = run
     progress.clear()
