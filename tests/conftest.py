@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -11,6 +12,16 @@ import pytest
 import tsne_cli.api.pipeline  # noqa: F401  Every kernel is then declared, whichever tests run.
 
 SAMPLES = Path(__file__).parent.parent / "sample_data"
+
+
+def pytest_configure():
+    """A script's background jobs ignore SIGINT, and the tests' children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
 
 
 class Command:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from tsne_cli.arrays import Array
+from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
 
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 AnyMatrix: TypeAlias = "Array | csr_array[Any, tuple[int, int]]"
+
+
+EXCERPT_VALUES, FEWEST_EXCERPT_ROWS, MOST_EXCERPT_ROWS = 2**17, 300, 2000
 
 
 def dense(
@@ -63,3 +66,13 @@ def squared_lengths(matrix: Any) -> Array:
     if isinstance(matrix, np.ndarray):
         return np.asarray(np.vecdot(matrix, matrix))
     return np.asarray(matrix.power(2).sum(axis=1))
+
+
+def excerpt_of(matrix: AnyMatrix) -> Array:
+    """A dense sample of the rows. Of very many columns, those that are used most, or a sample."""
+    rows = min(max(EXCERPT_VALUES // matrix.shape[1], FEWEST_EXCERPT_ROWS), MOST_EXCERPT_ROWS)
+    chosen, most = sample_rows(matrix.shape[0], rows), 8 * EXCERPT_VALUES // rows
+    if isinstance(matrix, np.ndarray):
+        return matrix[np.ix_(chosen, sample_rows(matrix.shape[1], most))]
+    uses = np.bincount((sample := matrix[chosen]).indices)
+    return dense(sample[:, np.argsort(-uses, kind="stable")[:most]])

@@ -1,12 +1,10 @@
 """Refusing a job that cannot fit, before anything is allocated for it."""
 
 import sys
-from contextlib import suppress
-from pathlib import Path
 
+from tsne_cli.cgroups import read_limits
 from tsne_cli.errors import SAMPLE_HINT, TsneError
 
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 NEVER_REFUSED = 64 * 2**20
 SMALLER_HINT = "Use a smaller file, or a machine with more memory."
 
@@ -16,9 +14,8 @@ def memory_limit() -> int:
     import psutil
 
     limits: list[int] = [psutil.virtual_memory().total]
-    for path in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
+    for numbers in read_limits("memory", ["memory.max"], ["memory.limit_in_bytes"]):
+        limits += numbers
     if sys.platform != "win32":
         import resource
 

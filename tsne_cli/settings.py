@@ -129,7 +129,7 @@ class Writing:
 
     output: str | None = None
     format: Format | None = None
-    plot: str | None = None
+    plot: tuple[str, ...] = ()
     no_plot: bool = False
     compare: bool = False
     animate: str | None = None
@@ -139,7 +139,7 @@ class Writing:
 
     @property
     def is_page(self) -> bool:
-        return (self.plot or "").lower().endswith(".html")
+        return any(name.lower().endswith(".html") for name in self.plot)
 
 
 @dataclass(frozen=True)

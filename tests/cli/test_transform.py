@@ -77,7 +77,14 @@ def test_columns_come_in_any_order_and_case_among_others(tsne, iris):
         .assign(weight=np.arange(75) * 1.5)
     )
     result = placed(tsne, mixed)
-    assert list(result) == ["SPECIES", "weight", *AXES, "nearest_label", "novelty"]
+    assert list(result) == [
+        "SPECIES",
+        "weight",
+        *AXES,
+        "nearest_label",
+        "novelty",
+        "label_confidence",
+    ]
     pd.testing.assert_frame_equal(result[AXES], placed(tsne, iris)[AXES])
 
 
@@ -154,6 +161,7 @@ def test_the_models_codes_for_missing_values_still_hold(tsne, iris):
 def test_a_model_of_format_1_still_opens(tsne):
     """Made by `tsne embed iris.csv --sample 60 --normalize standard --pca 3`. Never remake it."""
     result = placed(tsne, pd.read_csv("iris.csv")[::30], model=MODELS / "iris-format-1.npz")
+    result = result.drop(columns="label_confidence")
     pd.testing.assert_frame_equal(result, pd.read_csv(MODELS / "iris-format-1.csv"), atol=2e-3)
 
 

@@ -11,7 +11,7 @@ def test_gaps_are_imputed_and_counted(load):
     assert (dataset.labels[-1], dataset.classes) == ("", 2)
     assert dataset.notes == [
         "imputed 1 missing value with their column's median",
-        "no coordinates for 1 row with no measurement",
+        "no coordinates for 1 row with few or no measurements",
         "left out as mostly missing: c",
     ]
 

@@ -7,6 +7,7 @@ from scipy.stats import spearmanr
 from sklearn.neighbors import NearestNeighbors
 
 from tsne_cli.analysis.scores import distance_correlation, scores_of
+from tsne_cli.arrays import sample_rows
 from tsne_cli.engine.optimize import step
 from tsne_cli.errors import TsneError
 
@@ -148,10 +149,9 @@ def test_a_map_that_evaporates_is_an_error(embed, blobs, method):
 def test_scores_match_their_definitions(embed, blobs, rows, tolerance):
     data = blobs(rows)[0]
     result = embed(data)
-    correlation = spearmanr(pdist(data[:2000]), pdist(result.map[:2000])).statistic
+    some = sample_rows(rows, 1000)
+    correlation = spearmanr(pdist(data[some]), pdist(result.map[some])).statistic
     assert scores_of(result.outcome, result.space, 1)["neighbors_kept"] == pytest.approx(
         kept(data, result.map), abs=tolerance
     )
-    assert distance_correlation(result.space, result.map) == pytest.approx(
-        correlation, abs=tolerance
-    )
+    assert distance_correlation(result.space, result.map) == pytest.approx(correlation, abs=1e-4)

@@ -11,7 +11,7 @@ from tsne_cli.matrices import AnyMatrix, each_value, values_of
 from tsne_cli.settings import Metric
 
 MOST_NAMED = 5
-CELLS_WEIGHED, FEWEST_ROWS, MOST_ROWS = 2**18, 50, 5000
+CELLS_WEIGHED, MOST_CELLS, FEWEST_ROWS, MOST_ROWS = 2**18, 2**23, 50, 5000
 
 
 class Influence(NamedTuple):
@@ -27,9 +27,8 @@ def influence_of(
         return []
     rows, width = normalized.shape
     per_row = max(values_of(normalized).size // rows, 1)
-    sample = normalized[
-        sample_rows(rows, min(max(CELLS_WEIGHED // per_row, FEWEST_ROWS), MOST_ROWS))
-    ]
+    fewest = max(min(FEWEST_ROWS, MOST_CELLS // per_row), 8)
+    sample = normalized[sample_rows(rows, min(max(CELLS_WEIGHED // per_row, fewest), MOST_ROWS))]
     sample = as_metric_sees(sample, metric, pool)[:, :width]
     peak = float(np.abs(values_of(sample)).max(initial=0)) or 1
     sample = each_value(sample, lambda values: values / peak)

@@ -5,10 +5,10 @@ import numpy as np
 from tsne_cli.arrays import Array, quantile, sample_rows
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.preprocess.centering import winsorized
-from tsne_cli.matrices import dense, squared_lengths
+from tsne_cli.matrices import excerpt_of, squared_lengths
 from tsne_cli.settings import ANGULAR_METRICS
 
-QUERIES, MOST_ROWS, FEWEST_ROWS, MOST_VALUES = 200, 2000, 300, 2**17
+QUERIES = 200
 # Few rows vary much from one shuffle to the next, and cost little.
 SHUFFLES, SHUFFLES_OF_FEW, FEW_ROWS = 6, 30, 100
 # The rows' nearest must be nearer than in the shuffles by this many standard deviations.
@@ -21,13 +21,9 @@ MANY_COLUMNS = 20
 
 def is_like_noise(space: Space) -> bool | None:
     """None where there are no columns to shuffle against each other."""
-    if space.metric == "precomputed" or space.matrix.shape[1] < 2:
+    if space.metric == "precomputed":
         return None
-    count = min(max(MOST_VALUES // space.matrix.shape[1], FEWEST_ROWS), MOST_ROWS)
-    sample = space.matrix[sample_rows(space.rows, count)]
-    if not isinstance(sample, np.ndarray):
-        used = np.bincount(sample.indices)
-        sample = dense(sample[:, np.argsort(-used, kind="stable")[: 8 * MOST_VALUES // count]])
+    sample = excerpt_of(space.matrix) if space.excerpt is None else space.excerpt
     columns = np.ascontiguousarray(winsorized(sample - quantile(sample)).T, np.float32)
     columns = columns[np.ptp(columns, axis=1) > 0]
     if len(columns) < 2:

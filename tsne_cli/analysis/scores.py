@@ -22,7 +22,7 @@ NEIGHBORS = 10
 NEIGHBOR_ROWS = 5_000
 CORRELATED_ROWS = 1_000
 # Where the true neighbours take a search of their own, fewer rows still give them to about 0.01.
-FEWEST_NEIGHBOR_ROWS, SEARCHED_VALUES = 500, 3 * 10**10
+FEWEST_NEIGHBOR_ROWS, SEARCHED_VALUES = 500, 15 * 10**9
 # Squared distances this close are equal, but for rounding.
 TIE = 1e-5
 # An approximate search finds the nearest third of what it looks for best.
@@ -80,7 +80,7 @@ def scores_of(fit: Fit, space: Space, dof: float) -> dict[str, Any]:
         "kl": kl_divergence(fit, dof, space.pool),
         "neighbors_kept": _neighbors_kept(fit, space),
         "distance_correlation": distance_correlation(judged, fit.embedding),
-        "like_noise": is_like_noise(judged),
+        "like_noise": is_like_noise(space),
     }
 
 

@@ -18,7 +18,7 @@ from tsne_cli.engine.neighbors.listed import usual_degree
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.neighbors.sparse_rows import SparseRows
 from tsne_cli.engine.plan import Plan, check_options, make_plan
-from tsne_cli.engine.prepare import check_pca, prepare_space
+from tsne_cli.engine.prepare import Judged, check_pca, prepare_space
 from tsne_cli.engine.preprocess.projection import Projection
 from tsne_cli.errors import TsneError
 from tsne_cli.mentions import option
@@ -96,8 +96,10 @@ def preprocess(
         normalizer = fit_normalizer(features, preparing)
         components = normalizer.components if preparing.pca is None else preparing.pca
         normalized = normalizer.apply(features.matrix)
+        # Where PCA is the convention, it is there to remove noise.
+        judged: Judged = "after PCA" if normalizer.components else "before PCA"
         space, projection = prepare_space(
-            normalized, features.metric, components, pool, is_scored and not normalizer.components
+            normalized, features.metric, components, pool, judged if is_scored else "never"
         )
         owners = normalizer.owners(len(features.names))
         influence = influence_of(normalized, owners, features.names, features.metric, pool)

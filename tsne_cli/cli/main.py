@@ -46,6 +46,7 @@ def run() -> NoReturn:
     _let_signals_end_the_process()
     # The engine spreads work over its own threads. OpenBLAS's would only spin beside them.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    _spare_address_space()
     # A job makes few cycles, so the collector would only walk the libraries' objects, at exit too.
     gc.disable()
     status = _exit_status()
@@ -61,9 +62,21 @@ def _let_signals_end_the_process() -> None:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 
 
+def _spare_address_space() -> None:
+    """Arrow's own allocator reserves gigabytes that it never uses, and `ulimit -v` counts them."""
+    if sys.platform != "win32":
+        import resource
+
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+            os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+
+
 def _exit_status() -> int:
     try:
-        return int(tsne.main(prog_name="tsne", standalone_mode=False) or 0)
+        # On Windows, Click would expand the globs meant for `--pattern` and `--columns`.
+        return int(
+            tsne.main(prog_name="tsne", standalone_mode=False, windows_expand_args=False) or 0
+        )
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code

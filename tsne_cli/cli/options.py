@@ -28,6 +28,8 @@ DEFAULTS = SHARED | {
     "drawing": vars(settings.Drawing()) | vars(settings.PictureSize()),
 }
 GROUP_OF = {name: group for group, defaults in DEFAULTS.items() for name in defaults}
+# Click keeps only the last of a repeated option. These would lose a column or a file that way.
+LISTS, OUTPUTS = ("columns", "exclude", "na_values"), ("output", "animate", "save_model", "report")
 FILE = click.Path(readable=False, allow_dash=True)
 
 
@@ -55,12 +57,24 @@ class Allowed(click.ParamType[Any]):
         return [CompletionItem(name) for name in self._names if name.startswith(incomplete.lower())]
 
 
+def _all_of(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> str | None:
+    return ",".join(values) if values else None
+
+
+def _one_of(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> str | None:
+    if len(set(values)) > 1:
+        raise click.BadParameter("it names one file, and is given twice.")
+    return next(iter(values), None)
+
+
 def flag(
     flags: str, help: str, takes: Any = None, name: str | None = None, **more: Any
 ) -> click.Option:
     """`takes` is `FILE`, or a word for the value. The settings hold the default and the range."""
     name = name or flags.split()[-1].split("/")[0][2:].replace("-", "_")
     default = DEFAULTS[GROUP_OF[name]][name]
+    if name in (*LISTS, *OUTPUTS) and not more:
+        more, default = {"multiple": True, "callback": _all_of if name in LISTS else _one_of}, ()
     if name in ALLOWED:
         more |= {
             "type": Allowed(ALLOWED[name], takes),
@@ -136,7 +150,7 @@ OPTIONS = (
     flag("--debug", "Show the traceback of an error."),
     flag("-o --output", "The embedding; - is standard output. The suffix sets the format.", FILE),
     flag("--format", "The format, where no suffix gives it."),
-    flag("--plot", "The picture: PNG, SVG, PDF or HTML.", FILE),
+    flag("--plot", "The picture: PNG, SVG, PDF or HTML. May be repeated.", FILE, multiple=True),
     flag("--no-plot", "Draw no picture."),
     flag("--compare", "Draw the first two raw columns and PCA beside the map."),
     flag("--animate", "A GIF of the optimisation.", FILE),

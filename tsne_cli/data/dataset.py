@@ -76,6 +76,8 @@ class Metadata:
     ids: list[str] = field(default_factory=list)
     roles: list[ColumnRole] = field(default_factory=list)
     carried: list[Column] = field(default_factory=list)
+    private: list[str] = field(default_factory=list)
+    """The carried columns that the user left out, which a page must not hold."""
     chosen: NDArray[np.intp] | None = None
     """The input rows that `where` and `sample` left, from 0."""
     origins: list[Column] = field(default_factory=list)

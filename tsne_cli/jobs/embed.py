@@ -15,6 +15,7 @@ from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.jobs.outputs import pictures
 from tsne_cli.jobs.outputs.deliver import deliver, write_report
 from tsne_cli.jobs.outputs.destinations import Destinations, choose_destinations
+from tsne_cli.jobs.outputs.names import open_names
 from tsne_cli.jobs.outputs.snapshots import Snapshots
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Progress
@@ -25,9 +26,10 @@ LARGE_FILE_BYTES = 20_000_000
 
 def embed(source: str, settings: Settings, progress: Progress) -> tuple[Report, Scene | None]:
     check_settings(settings)
-    destinations = choose_destinations(source, settings, input_files(source, settings))
+    with open_names(settings.running.dry_run) as names:
+        destinations = choose_destinations(source, settings, input_files(source, settings), names)
     is_large = (status := status_of(source, 0)) and status.st_size > LARGE_FILE_BYTES
-    if is_large and destinations.plot and not settings.running.dry_run:
+    if is_large and destinations.plots and not settings.running.dry_run:
         pictures.import_meanwhile()
     settings = settings.updated(purpose="shared features") if destinations.model else settings
     return embed_to(destinations, partial(load_dataset, source), settings, progress)

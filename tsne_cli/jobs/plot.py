@@ -12,6 +12,7 @@ from tsne_cli.data.read.filenames import output_stem
 from tsne_cli.data.write.output import Output, is_stream
 from tsne_cli.jobs.outputs import pictures
 from tsne_cli.jobs.outputs.destinations import Plot, check_outputs, picture_name
+from tsne_cli.jobs.outputs.names import Names, longer_names, open_names
 from tsne_cli.plots.scene import MAP_AXES, Scene
 from tsne_cli.progress import Progress
 from tsne_cli.settings import STANDARD_STREAM, Drawing, Settings
@@ -26,7 +27,8 @@ class Drawn:
 
 def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) -> Drawn:
     """The reading options are for `data` if there is one, and otherwise for the map."""
-    destination = Plot.at(Output(settings.writing.output or _default_name(source)))
+    with open_names(dry_run=False) as names:
+        destination = Plot.at(Output(settings.writing.output or _default_name(source, names)))
     inputs = input_files(drawing.data or source, settings, source if drawing.data else None)
     check_outputs({destination.output: destination.format}, [source, *inputs])
     if destination.format != "html":
@@ -46,13 +48,16 @@ def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) 
         axes=MAP_AXES if is_ours else tuple(map.axes),
     )
     with progress.stage("plot"):
-        warnings = pictures.draw_scene(
+        notes, warnings = pictures.draw_scene(
             scene, found.columns, placed, destination, progress, drawing.picture_size
         )
-    return Drawn(destination.output, found.notes, warnings)
+    return Drawn(destination.output, found.notes + notes, names.warnings + warnings)
 
 
-def _default_name(source: str) -> str:
+def _default_name(source: str, names: Names) -> str:
     if is_stream(source):
         return STANDARD_STREAM
-    return picture_name(Path(source).with_name(output_stem(source) + ".csv"))
+    wanted = picture_name(Path(source).with_name(output_stem(source) + ".csv"))
+    return str(
+        names.choose(longer_names(wanted, Path(source)), [source, *names.owners_of(Path(source))])
+    )

@@ -14,14 +14,15 @@ from tsne_cli.data.columns.labels import shown_as
 from tsne_cli.data.combine.maps import coordinates_for, read_map
 from tsne_cli.data.dataset import Dataset, Metadata
 from tsne_cli.data.load import input_files, load_dataset
+from tsne_cli.data.write.output import Output
 from tsne_cli.engine.fit import Fit, find_affinities, without_repeats
 from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.outputs.deliver import write_report
-from tsne_cli.jobs.outputs.destinations import check_outputs, optional_output
+from tsne_cli.jobs.outputs.destinations import check_apart_from, check_outputs, optional_output
 from tsne_cli.progress import Progress
-from tsne_cli.settings import Settings
+from tsne_cli.settings import STANDARD_STREAM, Settings
 from tsne_cli.text import counted, natural
 
 # A t-SNE map is tens to hundreds of units wide. Far from that, its KL says nothing.
@@ -31,7 +32,9 @@ NARROWEST, WIDEST = 1e-3, 1e4
 def score(source: str, map_path: str, settings: Settings, progress: Progress) -> Report:
     check_settings(settings)
     output = optional_output(settings.writing.report, "report")
-    check_outputs({output: "json"}, [source, *input_files(source, settings, map_path)])
+    inputs = [source, map_path, *map(str, input_files(source, settings, map_path))]
+    check_outputs({output: "json"}, inputs)
+    check_apart_from([Output(STANDARD_STREAM, "report")], inputs)  # Where the scores are printed.
     with open_pool(settings.running.threads) as pool:
         with progress.stage("read"):
             dataset, points = _read(source, map_path, settings)

@@ -10,6 +10,7 @@ from tsne_cli.data.write import check_format
 from tsne_cli.engine.native.threads import usable_cores
 from tsne_cli.jobs.outputs.deliver import deliver, write_report
 from tsne_cli.jobs.outputs.destinations import choose_destinations
+from tsne_cli.jobs.outputs.names import open_names
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Settings
@@ -18,7 +19,8 @@ from tsne_cli.settings import Settings
 def transform(
     model_path: str, source: str, settings: Settings, progress: Progress
 ) -> tuple[Report, Scene | None]:
-    to = choose_destinations(source, settings, input_files(source, settings, model_path))
+    with open_names(settings.running.dry_run) as names:
+        to = choose_destinations(source, settings, input_files(source, settings, model_path), names)
     with progress.stage("read"):
         model = read_model(model_path)
         dataset, settings = model.read(source, settings)

@@ -24,7 +24,10 @@ OPTIONS = [
     flag("--joint", "One map of all the files. --labels may then be a sample sheet."),
     flag("-o --output", "A folder that mirrors the inputs' tree. With --joint, or a file.", FILE),
     flag(
-        "--plot", "The contact sheet, whose format the pictures take, or the joint picture.", FILE
+        "--plot",
+        "The contact sheet, whose format the pictures take, or the joint picture.",
+        FILE,
+        multiple=True,
     ),
     *all_but("output plot"),
 ]

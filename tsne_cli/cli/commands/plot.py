@@ -22,6 +22,7 @@ OPTIONS = [
         multiple=True,
     ),
     flag("--data", "The map's data, to colour by its columns. Reading options are for it.", FILE),
+    flag("--exclude", "Columns to leave out of the picture or page.", "LIST"),
     flag("--title", "The title. The file's name if not given.", "TEXT"),
     flag("--size", "The picture's width, or its width and height, in inches.", "W[xH]"),
     flag("--dpi", "Pixels to the inch."),

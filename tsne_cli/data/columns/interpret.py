@@ -86,6 +86,7 @@ def interpret(
         ids=[column.name for column, verdict in verdicts.items() if verdict.role == "id"],
         roles=[describe_role(column, verdict) for column, verdict in verdicts.items()],
         carried=carried,
+        private=[column.name for column in beside if verdicts[column].is_private],
         chosen=chosen,
         original=table.original,
         index=table.index,

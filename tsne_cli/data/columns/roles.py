@@ -27,7 +27,10 @@ from tsne_cli.text import listed, quoted
 OTHER_LABEL = Verdict("carried", "another possible label", advice=option("label"))
 OTHER_CATEGORY = replace(OTHER_LABEL, advice=f"{option('label')}, {option('categorical')}")
 ISLAND_CODE = Verdict("label", "a code that would cut the map into islands", Rank.CODE)
-EXCLUDED, TYPED_ID = Verdict("carried", option("exclude")), Verdict("id", option("id"))
+EXCLUDED, TYPED_ID = (
+    Verdict("carried", option("exclude"), is_private=True),
+    Verdict("id", option("id")),
+)
 
 
 def assign_roles(
@@ -198,7 +201,7 @@ def _keep_only(
             # The thousands of genes that were not chosen would bury the output.
             is_bulk = column.origin == "matrix" and len(table.columns) > WIDE
             role: Role = "ignored" if is_bulk else "carried"
-            verdicts[column] = Verdict(role, f"not in {chooser}", advice=advice)
+            verdicts[column] = Verdict(role, f"not in {chooser}", advice=advice, is_private=True)
 
 
 def _recodings(

@@ -33,6 +33,8 @@ class Verdict:
     """The options that change it, if not the usual ones for its role."""
     is_category: bool = False
     """Whether it has levels, and no amounts."""
+    is_private: bool = False
+    """Whether the user left it out."""
 
 
 FEATURE = Verdict("feature", "numbers")

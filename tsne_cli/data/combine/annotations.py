@@ -50,10 +50,13 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
         if absent := int((rows < 0).sum()):
             notes.append(f"{behind.name} has nothing for {counted(absent, 'row')}")
     everything = own.columns + behind.columns
+    excluded = find_columns(everything, settings.columns.exclude or (), "exclude")
+    verdicts |= dict.fromkeys(verdicts.keys() & excluded, Verdict("carried", "", is_private=True))
     chosen = [column for item in typed for column in find_columns(everything, item, "color")]
     if not typed and not settings.columns.no_label:
         chosen = _likeliest(own, verdicts)
         chosen = chosen or _likeliest(behind, judge_with_outcome(behind, notation))
+        chosen = [column for column in chosen if column not in excluded]
 
     def on_map(column: Column) -> Column:
         table = own if column in verdicts else behind
@@ -68,7 +71,8 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
 
     def columns() -> list[Column]:
         added = [on_map(column) for column in chosen if column not in verdicts]
-        listed = own.detach(own.columns) + axes + added
+        kept = [column for column in own.columns if column in chosen or column not in excluded]
+        listed = own.detach(kept) + axes + added
         names = unique_names(column.name for column in listed)
         return [replace(column, name=name) for column, name in zip(listed, names, strict=True)]
 

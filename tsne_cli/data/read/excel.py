@@ -10,11 +10,14 @@ from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, Shee
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.read.source import ZIP_MAGIC, Source, choose_key, other_keys
 from tsne_cli.data.read.text.grid import find_grid
-from tsne_cli.data.table import Table, check_shape
+from tsne_cli.data.table import Table
 from tsne_cli.errors import TsneError
+from tsne_cli.memory import require_memory
 from tsne_cli.settings import Reading
 
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
+ODS_PART = re.compile(rb"<table:(?:covered-)?table-(row|cell)((?:\s[^>]*)?)/?>")
+ODS_REPEATS = re.compile(rb"""-repeated=["'](\d+)""")
 BYTES_PER_CELL = 100
 MOST_CELLS = 100_000_000
 
@@ -61,20 +64,39 @@ def _estimate_numbers(rows: list[list[Any]]) -> float:
 def _check_extent(source: Source) -> None:
     """calamine fills the rectangle around all cells, so a far one could take all memory."""
     with source.open() as stream, zipfile.ZipFile(stream) as archive:
-        for member in source.members():
-            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
-                continue
-            rows, letters = 0, set()
-            for cell in FILLED_CELL.finditer(archive.read(member)):
-                rows = max(rows, int(cell[2]))
-                letters.add(cell[1])
-            columns = max(map(_column_number, letters), default=0)
-            if rows * columns > MOST_CELLS:
-                raise TsneError(
-                    f"{source.name} has a sheet that spans {rows:,} rows and {columns:,} columns",
-                    f"The limit is {MOST_CELLS:,} cells. Delete stray cells, or save it as CSV.",
-                )
-            check_shape(source.name, rows, columns, BYTES_PER_CELL * rows * columns)
+        members = source.members()
+        sheets = [name for name in members if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)]
+        extents = [_xlsx_extent(archive.read(sheet)) for sheet in sheets]
+        if "content.xml" in members:
+            extents += map(_ods_extent, archive.read("content.xml").split(b"</table:table>"))
+    for rows, columns in extents:
+        if rows * columns > MOST_CELLS:
+            raise TsneError(
+                f"{source.name} has a sheet that spans {rows:,} rows and {columns:,} columns",
+                f"The limit is {MOST_CELLS:,} cells. Delete stray cells, or save it as CSV.",
+            )
+        hint = "Delete any stray cells far from the table, or save it as CSV."
+        purpose = f"The sheet of {rows:,} rows and {columns:,} columns in {source.name}"
+        require_memory(BYTES_PER_CELL * rows * columns, purpose, hint)
+
+
+def _xlsx_extent(sheet: bytes) -> tuple[int, int]:
+    rows, letters = 0, set()
+    for cell in FILLED_CELL.finditer(sheet):
+        rows = max(rows, int(cell[2]))
+        letters.add(cell[1])
+    return rows, max(map(_column_number, letters), default=0)
+
+
+def _ods_extent(sheet: bytes) -> tuple[int, int]:
+    """A row or cell may stand for many like it. Only those up to the last value count."""
+    row = column = rows = columns = 0
+    for kind, attributes in ODS_PART.findall(sheet):
+        repeats = int(found[1]) if (found := ODS_REPEATS.search(attributes)) else 1
+        row, column = (row + repeats, 0) if kind == b"row" else (row, column + repeats)
+        if b"value" in attributes:
+            rows, columns = row, max(columns, column)
+    return rows, columns
 
 
 def _column_number(letters: bytes) -> int:

@@ -6,17 +6,16 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from tsne_cli.cgroups import read_limits
+
 Item = TypeVar("Item")
 Returned = TypeVar("Returned")
 
-CGROUP = Path("/sys/fs/cgroup")
-QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 _BLAS_LOCK = threading.Lock()
 _blas_limits: list[Any] = []
 
@@ -25,10 +24,8 @@ def usable_cores() -> int:
     """The cores that this process may run on, within its container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limits = [cores or 1]
-    for names in QUOTA_FILES:
-        with suppress(OSError, ValueError):
-            quota, period = (int(n) for name in names for n in (CGROUP / name).read_text().split())
-            limits.append(math.ceil(quota / period))
+    for quota, period in read_limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+        limits.append(math.ceil(quota / period))
     return min(limit for limit in limits if limit > 0)
 
 

@@ -31,6 +31,8 @@ class Space(ABC):
     """For each row the first that is identical to it, if any rows are repeated."""
     unreduced: "Space | None" = None
     """The same rows before PCA, if scores are to judge a map by those."""
+    excerpt: Array | None = None
+    """Some of them, as `excerpt_of` gives, if there was PCA and there will be scores."""
 
     def __init__(self, matrix: Any, unit: float, pool: Pool) -> None:
         self.matrix, self.unit, self.pool = matrix, unit, pool

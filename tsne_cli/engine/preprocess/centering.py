@@ -15,7 +15,7 @@ from tsne_cli.mentions import option
 FURTHEST = 1e14
 BLOCK_VALUES = 2**17
 # Enough for a median that only has to lie among the rows.
-MEDIAN_ROWS = 255
+MEDIAN_ROWS, FEWEST_MEDIAN_ROWS, MEDIAN_VALUES = 255, 7, 2**23
 # Winsorizing caps a row's length at this multiple of this quantile: only a true outlier meets that.
 WINSOR_FACTOR, WINSOR_QUANTILE = 4, 0.9
 
@@ -38,7 +38,8 @@ def center_and_scale(data: Any, pool: Pool, centre: bool = True) -> Centered:
         return _scale_sparse(data, pool)
     rows, width = data.shape
     require_memory(data.nbytes + 4 * data.size, "This table")
-    sample = data[sample_rows(rows, MEDIAN_ROWS)].astype(np.float64)
+    count = min(max(MEDIAN_VALUES // width, FEWEST_MEDIAN_ROWS), MEDIAN_ROWS)
+    sample = data[sample_rows(rows, count)].astype(np.float64)
     origin = quantile(sample) if centre else np.zeros(width)
     sizes = abs(sample - origin).max(axis=1)
     if not sizes.any():

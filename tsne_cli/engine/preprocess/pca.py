@@ -17,7 +17,9 @@ POWER_STEPS = 5
 SPARE_AXES = 10
 # Up to this many columns for each searched axis, the whole covariance costs less than iterating.
 DIRECT_COLUMNS_PER_AXIS = 8
-BLOCK_ROWS = 2048
+# The same for rows, of which there are then fewer than columns.
+DIRECT_ROWS_PER_AXIS = 8
+BLOCK_ROWS, BAND_VALUES = 2048, 2**19
 
 
 class Components(NamedTuple):
@@ -52,7 +54,8 @@ def fit_components(matrix: Any, count: int, most_rows: int, pool: Pool) -> Compo
     blocks = [sample[block] for block in slices(rows, BLOCK_ROWS)]
     count = min(count, rows, width)
     searched = min(count + max(count // 2, SPARE_AXES), rows, width)
-    needed = 4 * width * searched * (len(blocks) + 8)
+    is_short = rows <= DIRECT_ROWS_PER_AXIS * searched
+    needed = 4 * width * searched * (2 if is_short else len(blocks) + 8)
     require_memory(
         needed, f"PCA of {width:,} columns", f"Ask for fewer components, with {option('pca')}."
     )
@@ -60,6 +63,8 @@ def fit_components(matrix: Any, count: int, most_rows: int, pool: Pool) -> Compo
     if width <= min(DIRECT_COLUMNS_PER_AXIS * searched, 2 * rows):
         covariance = sum(pool.map(_gram, blocks)) / rows
         variances, axes = np.linalg.eigh(covariance - np.outer(mean, mean))
+    elif is_short:
+        variances, axes = _from_row_products(sample, mean, count, pool)
     else:
         # Subspace iteration. The mean comes off each product, so sparse rows stay sparse.
         def covariance_times(basis: Array) -> Array:
@@ -74,9 +79,29 @@ def fit_components(matrix: Any, count: int, most_rows: int, pool: Pool) -> Compo
         axes = basis @ rotation
 
     variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
-    axes = axes * np.sign(axes[abs(axes).argmax(axis=0), np.arange(count)])
+    axes = axes * np.where(axes.max(axis=0) >= -axes.min(axis=0), 1, -1).astype(axes.dtype)
     total = squared_lengths(sample).mean(dtype=np.float64) - mean @ mean
     return Components(mean, axes, np.maximum(variances, 0) / max(total, 1e-30))
+
+
+def _from_row_products(sample: Any, mean: Array, count: int, pool: Pool) -> tuple[Array, Array]:
+    """The last `count` variances and axes, ascending, from the products between the rows."""
+    rows, width = sample.shape
+    sample = sample if isinstance(sample, np.ndarray) else sample.tocsc()
+    bands = slices(width, max(BAND_VALUES // rows, 1))
+
+    def centred(band: slice) -> Array:
+        return np.asarray(dense(sample[:, band]) - mean[band].astype(np.float64))
+
+    products = np.zeros((rows, rows))
+    for some in slices(len(bands), 16):  # A few at a time, as each product takes memory.
+        products += sum(pool.map(lambda band: _gram(centred(band).T), bands[some]))
+    squares, mixtures = (each[..., -count:] for each in np.linalg.eigh(products))
+    # A direction with no variance gets an axis of zeros.
+    weights = mixtures / np.sqrt(np.where(squares > 1e-13 * squares[-1], squares, np.inf))
+    axes = np.empty((width, count), np.float32)
+    pool.map(lambda band: np.copyto(axes[band], centred(band).T @ weights), bands)
+    return squares / rows, axes
 
 
 def _gram(block: Any) -> Array:

@@ -1,5 +1,7 @@
 """A map for each file: embed what is not done, draw it in the batch's colours, and sum up."""
 
+import os
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,13 +21,17 @@ from tsne_cli.jobs.outputs.destinations import (
     Plot,
     check_outputs,
     check_writing,
+    only_plot,
     optional_output,
     output_folder,
+    picture_name,
 )
 from tsne_cli.jobs.outputs.job_summary import JobSummary
+from tsne_cli.jobs.outputs.names import Names, longer_names, open_names
 from tsne_cli.mentions import option
 from tsne_cli.progress import Overview
 from tsne_cli.settings import Settings
+from tsne_cli.text import listed
 
 # Scaling columns that did not need it does little harm. Leaving mixed units maps one column.
 SAFEST_FIRST = ("log", "standard", "none")
@@ -45,7 +51,7 @@ def check_apart(settings: Settings) -> None:
             f"{name} is of one map, and a batch makes many",
             f"Add {option('joint', True)}, or use embed.",
         )
-    for name, typed in (("output", writing.output), ("plot", writing.plot)):
+    for name, typed in (("output", writing.output), ("plot", only_plot(writing))):
         if typed is not None and is_stream(typed):
             raise UsageError(f"{option(name)} {typed} is a stream, and a batch writes many files")
 
@@ -63,13 +69,18 @@ def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overv
             f"Add {option('joint', True)}, to compare the files on one map.",
         )
     cache = BatchCache(home, trusted=not force)
-    table = Output(str(home / "batch.tsne.summary.csv"))
     report = optional_output(writing.report, "report")
-    sheet_name = writing.plot or str(home / "batch.tsne.sheet.png")
-    sheet = None if writing.no_plot else Plot.at(Output(sheet_name, "plot"))
-    entries = [_entry(file, settings, sheet, cache) for file in inputs.files]
-    names, notes = [file.name for file in inputs.files], list(inputs.skipped.values())
-    summary = JobSummary(settings.running.spelling, names, [], notes)
+    with open_names(dry_run) as names:
+        table = Output(str(inputs.own_file(home / "batch.tsne.summary.csv", names)))
+        sheet = None
+        if not writing.no_plot:
+            sheet_name = only_plot(writing) or inputs.own_file(home / "batch.tsne.sheet.png", names)
+            sheet = Plot.at(Output(str(sheet_name), "plot"))
+        entries = [_entry(file, settings, sheet, cache, names) for file in inputs.files]
+    notes = list(inputs.skipped.values())
+    summary = JobSummary(settings.running.spelling, [file.name for file in inputs.files], [], notes)
+    summary.warnings, summary.error = names.warnings, inputs.unreadable
+    earlier = [entry for entry in entries if entry.embedding.exists()]
 
     if not dry_run:
         sources = [path for e in entries for path in input_files(str(e.input.path), settings)]
@@ -81,9 +92,11 @@ def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overv
             if redone := _out_of_step(entries):
                 _embed(redone, settings, cache, executor, overview)
             if sheet:
-                draw_batch(entries, Path(sheet_name), summary, cache, executor, overview)
+                draw_batch(entries, Path(sheet.output.name), summary, cache, executor, overview)
         overview.clear()
     summary.lines = [entry.line() for entry in entries]
+    if replaced := [entry.embedding.name for entry in earlier if entry.is_new]:
+        summary.notes.append(f"replaced the earlier {listed(replaced)}")
     for entry in entries:
         warnings = entry.warnings + (entry.noted["warnings"] if entry.noted else [])
         summary.warnings += [f"{entry.input.name}: {warning}" for warning in warnings]
@@ -93,17 +106,34 @@ def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overv
     return summary
 
 
-def _entry(file: Input, settings: Settings, sheet: Plot | None, cache: BatchCache) -> Entry:
+def _entry(
+    file: Input, settings: Settings, sheet: Plot | None, cache: BatchCache, names: Names
+) -> Entry:
     writing = settings.writing
     folder = Path(writing.output, file.name).parent if writing.output else file.path.parent
+    wanted = folder / f"{file.stem}.tsne.{writing.format or 'csv'}"
+
+    def key_of(path: Path) -> str:
+        return file.name if path == wanted else f"{file.name} as {path.name}"
+
+    def is_own(path: Path) -> bool:
+        """Beside the input its stem is its own. Elsewhere the folder's cache may know."""
+        with suppress(TypeError, KeyError):
+            source = cache.read(f"embed {key_of(path)}")["noted"]["report"]["input"]["source"]
+            return os.path.realpath(str(source)) == os.path.realpath(file.path)
+        return folder.resolve() == file.path.parent.resolve()
+
+    embedding = names.choose(longer_names(wanted, file.path), [file.path], is_own, alone=True)
+    pictures = sheet and longer_names(picture_name(embedding, sheet.format), file.path)
     entry = Entry(
         file,
-        folder / f"{file.stem}.tsne.{writing.format or 'csv'}",
-        folder / f"{file.stem}.tsne.{sheet.format}" if sheet else None,
-        cache.path(file.name, ".npz"),
+        key_of(embedding),
+        embedding,
+        names.choose(pictures, [file.path, embedding], alone=True) if pictures else None,
+        cache.path(key_of(embedding), ".npz"),
         stamp_of(choices_in(settings), input_files(str(file.path), settings)),
     )
-    entry.noted = cache.recall(f"embed {file.name}", entry.stamp, entry.made)
+    entry.noted = cache.recall(f"embed {entry.key}", entry.stamp, entry.made)
     entry.status = "unchanged" if entry.noted else "to do"
     return entry
 
@@ -131,7 +161,7 @@ def _embed(
     jobs: dict[Job[Record], Entry] = {}
     for entry, method in entries.items():
         own = settings.updated(
-            output=str(entry.embedding), plot=None, report=None, batch_method=method
+            output=str(entry.embedding), plot=(), report=None, batch_method=method
         )
         source, sent = with_absolute_paths(str(entry.input.path), own)
         work = partial(tasks.embed_file, source, sent, entry.scene.absolute())
@@ -143,5 +173,5 @@ def _embed(
             entry.status, entry.error, entry.noted = "failed", outcome, None
         else:
             outcome["own_method"] = (entry.noted or outcome)["own_method"]
-            entry.status, entry.noted = "done", outcome
-            cache.note(f"embed {job.name}", entry.stamp, entry.made, outcome)
+            entry.status, entry.noted, entry.is_new = "done", outcome, True
+            cache.note(f"embed {entry.key}", entry.stamp, entry.made, outcome)

@@ -38,25 +38,33 @@ def is_ours_or_hidden(path: Path) -> bool:
 
 def is_one_input(path: Path) -> bool:
     """A 10x folder, or the parts of one Parquet table."""
-    if path.suffix == ".parquet" and path.is_dir():
-        return bool(parquet_parts(path))
-    files = companion_files(path) if path.is_dir() else {}
-    return files.keys() == PARTS.keys() and files["matrix"].name.startswith("matrix")
+    with suppress(OSError):
+        if path.suffix == ".parquet" and path.is_dir():
+            return bool(parquet_parts(path))
+        files = companion_files(path) if path.is_dir() else {}
+        return files.keys() == PARTS.keys() and files["matrix"].name.startswith("matrix")
+    return False
 
 
-def entries_under(folder: Path, recursive: bool) -> Iterator[Path]:
-    """The files and 10x folders. Links to other folders are not followed, as they may loop."""
+def entries_under(folder: Path, recursive: bool, closed: list[str]) -> Iterator[Path]:
+    """The files and 10x folders. Links to other folders are not followed, as they may loop.
+
+    A folder that cannot be read is added to `closed`.
+    """
     try:
         entries = sorted(folder.iterdir())
+        for path in entries[:1]:  # A folder may list its files, and not let them be reached.
+            path.lstat()
     except OSError as error:
-        raise TsneError(f"Cannot read {folder}: {error.strerror}") from error
+        closed.append(f"{folder} ({error.strerror})")
+        return
     for path in entries:
         if is_ours_or_hidden(path):
             continue
         if not path.is_dir() or is_one_input(path):
             yield path
         elif recursive and not path.is_symlink():
-            yield from entries_under(path, recursive)
+            yield from entries_under(path, recursive, closed)
 
 
 def looks_like_data(path: Path) -> bool:
@@ -72,7 +80,7 @@ def matches(path: Path, within: Path, patterns: Sequence[str]) -> bool:
 
 
 def data_in(folder: Path) -> list[Path]:
-    return [path for path in entries_under(folder, recursive=False) if looks_like_data(path)]
+    return [path for path in entries_under(folder, False, []) if looks_like_data(path)]
 
 
 def auxiliary_files(files: Sequence[Path]) -> dict[Path, str]:

@@ -80,7 +80,7 @@ def _pictures(mapped: list[Entry]) -> Iterator[WantedPicture]:
     for entry in mapped:
         assert entry.picture
         draw = partial(tasks.draw_file, entry.scene.absolute())
-        yield WantedPicture(entry.input.name, entry.picture, [entry], draw, entry)
+        yield WantedPicture(entry.key, entry.picture, [entry], draw, entry)
 
 
 def _sheets(mapped: list[Entry], first: Path) -> Iterator[WantedPicture]:

@@ -27,12 +27,16 @@ class Record(TypedDict):
 @dataclass(eq=False)
 class Entry:
     input: Input
+    key: str
+    """Its name in the cache."""
     embedding: Path
     picture: Path | None
     scene: Path
     stamp: str
     noted: Record | None = None
     status: Status = "to do"
+    is_new: bool = False
+    """Whether this run embedded it."""
     error: TsneError | None = None
     warnings: list[str] = field(default_factory=list)
     """Of its picture."""

@@ -13,6 +13,7 @@ from tsne_cli.data.write.output import is_stream
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.jobs.batch import discovery
 from tsne_cli.jobs.batch.cache import BatchCache
+from tsne_cli.jobs.outputs.names import Names, longer_names
 from tsne_cli.mentions import option
 from tsne_cli.settings import Batching, Settings
 from tsne_cli.text import listed, natural
@@ -33,6 +34,14 @@ class Inputs:
     """Where the batch's own files go if no folder is named."""
     skipped: dict[str, str]
     """A note for each kind of file that only serves another."""
+    unreadable: TsneError | None
+    """Of the folders that could not be searched."""
+
+    def own_file(self, wanted: Path, names: Names) -> Path:
+        """For an output of the whole batch. It is the same batch if it shares a file."""
+        paths = [file.path for file in self.files]
+        namesake = _absolute(self.home / "batch") if self.home.name else Path("batch")
+        return names.choose(longer_names(wanted, namesake), paths, alone=True)
 
 
 def find_inputs(typed: Sequence[str], batching: Batching, settings: Settings) -> Inputs:
@@ -46,7 +55,8 @@ def find_inputs(typed: Sequence[str], batching: Batching, settings: Settings) ->
     reserved = {os.path.realpath(name) for name in not_data}
     found: dict[Path, Path] = {}
     roots, skipped = set(), {}
-    for root, path in (each for name in typed for each in _candidates(name, batching)):
+    closed: list[str] = []
+    for root, path in (each for name in typed for each in _candidates(name, batching, closed)):
         if os.path.realpath(path) in reserved or BatchCache(path.parent, trusted=True).is_ours(
             path
         ):
@@ -59,8 +69,9 @@ def find_inputs(typed: Sequence[str], batching: Batching, settings: Settings) ->
     if not found and list(map(Path, typed)) == list(skipped):  # Named, and nothing else is.
         found, roots = {_absolute(p): p for p in skipped}, {_absolute(p.parent) for p in skipped}
         skipped = {}
+    unreadable = TsneError(f"Cannot read {listed(closed)}") if closed else None
     if not found:
-        raise TsneError(
+        raise unreadable or TsneError(
             f"No data file matches {listed(list(typed))}",
             f"Add {option('recursive')} to look in subfolders, "
             f"or name other suffixes with {option('pattern')}.",
@@ -74,7 +85,10 @@ def find_inputs(typed: Sequence[str], batching: Batching, settings: Settings) ->
     }
     home = Path(os.path.relpath(top)) if top.is_relative_to(Path.cwd()) else top
     return Inputs(
-        sorted(files, key=lambda f: natural(f.name)), home if top in roots else Path(), notes
+        sorted(files, key=lambda f: natural(f.name)),
+        home if top in roots else Path(),
+        notes,
+        unreadable,
     )
 
 
@@ -82,14 +96,14 @@ def _absolute(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def _candidates(typed: str, batching: Batching) -> Iterator[tuple[Path, Path]]:
+def _candidates(typed: str, batching: Batching, closed: list[str]) -> Iterator[tuple[Path, Path]]:
     """Each file with the folder that it was found under. A glob may come unexpanded."""
     is_named = os.path.lexists(typed)
     expanded = [typed] if is_named else sorted(glob.glob(typed, recursive=True))  # noqa: PTH207
     if not expanded:
         raise TsneError(f"Nothing matches {typed}", "Check the path.")
     for path in map(Path, expanded):
-        root, entries = _entries(path, batching.recursive)
+        root, entries = _entries(path, batching.recursive, closed)
         for entry in entries:
             if batching.pattern:
                 is_wanted = discovery.matches(entry, root, batching.pattern)
@@ -102,11 +116,13 @@ def _candidates(typed: str, batching: Batching) -> Iterator[tuple[Path, Path]]:
                 yield root, entry
 
 
-def _entries(path: Path, recursive: bool) -> tuple[Path, Iterable[Path]]:
+def _entries(path: Path, recursive: bool, closed: list[str]) -> tuple[Path, Iterable[Path]]:
     """A folder and what is in it, or a file's folder and that file."""
     if path.is_dir() and not discovery.is_one_input(path):
         # A shell's `*` names the folder of a sweep too.
-        return path, [] if ".tsne." in path.name else discovery.entries_under(path, recursive)
+        return path, [] if ".tsne." in path.name else discovery.entries_under(
+            path, recursive, closed
+        )
     path = _absolute(path) if path.name in ("", "..") else path
     return path.parent, [] if discovery.is_ours_or_hidden(path) else [path]
 

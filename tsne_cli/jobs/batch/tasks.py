@@ -5,7 +5,6 @@ Pictures wait until every file's labels are known, so a map's scene is kept on d
 
 import json
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -46,7 +45,9 @@ def embed_file(
         pictures.import_meanwhile()
     make_folder(Path(settings.writing.output).parent)
     settings = settings.updated(threads=threads, quiet=False)
-    to = replace(choose_destinations(source, settings, input_files(source, settings)), plot=None)
+    # The batch draws the picture later, so none is named here.
+    later = settings.updated(compare=False, fidelity=False)
+    to = choose_destinations(source, later, input_files(source, settings))
     layouts = []
 
     def read(settings: Settings) -> Dataset:

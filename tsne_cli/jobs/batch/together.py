@@ -17,7 +17,8 @@ from tsne_cli.jobs.batch.inputs import Inputs
 from tsne_cli.jobs.batch.work import choices_in, job_for, with_absolute_paths
 from tsne_cli.jobs.embed import embed_to
 from tsne_cli.jobs.executors import open_executor
-from tsne_cli.jobs.outputs.destinations import choose_destinations, output_folder
+from tsne_cli.jobs.outputs.destinations import choose_destinations, named_outputs, output_folder
+from tsne_cli.jobs.outputs.names import Names, open_names
 from tsne_cli.mentions import option
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Overview, Progress
@@ -29,8 +30,13 @@ def embed_together(
 ) -> tuple[Report, Scene | None] | None:
     """`None` if the outputs of the same files and options are there already."""
     check_settings(settings)
-    settings = _with_output(inputs, settings)
+    if inputs.unreadable:  # A sample that is missing from a joint map would change what it shows.
+        raise inputs.unreadable
     running = settings.running
+    with open_names(running.dry_run) as names:
+        writing = _with_output(inputs, settings, names).writing
+        writing = named_outputs(writing, "", [file.path for file in inputs.files], names)
+    settings = replace(settings, writing=writing)
     sources = {file.name: str(file.path) for file in inputs.files}
     paths = [path for source in sources.values() for path in input_files(source, settings)]
     chosen = choose_destinations(str(inputs.files[0].path), settings, paths)
@@ -39,7 +45,12 @@ def embed_together(
             f"{chosen.format} output is a copy of one input, and {option('joint', True)} has many",
             "Write csv, tsv, npy or parquet instead.",
         )
-    outputs = [chosen.embedding, chosen.plot and chosen.plot.output, chosen.animation, chosen.model]
+    outputs = [
+        chosen.embedding,
+        *(plot.output for plot in chosen.plots),
+        chosen.animation,
+        chosen.model,
+    ]
     made = [output.path for output in (*outputs, chosen.report) if output]
     has_streams = any(output and output.is_stream for output in (*outputs, chosen.report))
     if has_streams and running.scheduler:
@@ -64,12 +75,11 @@ def embed_together(
     if is_noted:
         cache.note(name, stamp, made, True)
         cache.claim(made[0])
-    # A sample that is missing from a joint map would change what it shows.
     skipped = [note for kind, note in inputs.skipped.items() if kind == LABELS]
-    return replace(report, warnings=[*report.warnings, *skipped]), scene
+    return replace(report, warnings=[*names.warnings, *report.warnings, *skipped]), scene
 
 
-def _with_output(inputs: Inputs, settings: Settings) -> Settings:
+def _with_output(inputs: Inputs, settings: Settings, names: Names) -> Settings:
     """The output names the table if it ends as one does, and otherwise its folder."""
     output, format = settings.writing.output, settings.writing.format
     if output and (is_stream(output) or Path(output).suffix.lower()[1:] in get_args(Format)):
@@ -78,7 +88,7 @@ def _with_output(inputs: Inputs, settings: Settings) -> Settings:
     if not settings.running.dry_run:
         make_folder(folder)
     table = (folder if folder.exists() else Path()) / f"batch.tsne.joint.{format or 'csv'}"
-    return settings.updated(output=str(table))
+    return settings.updated(output=str(inputs.own_file(table, names)))
 
 
 def _embed(

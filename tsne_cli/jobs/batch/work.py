@@ -10,7 +10,7 @@ from tsne_cli.jobs.executors.base import Job, Value
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Settings
 
-WRITTEN_PATHS = ("output", "plot", "animate", "save_model", "report")
+WRITTEN_PATHS = ("output", "animate", "save_model", "report")
 EXPANSION = 5
 # The peak memory of a job over its input's size: about 6 for a wide table, and more for a narrow.
 BYTES_PER_BYTE = 20
@@ -42,4 +42,5 @@ def with_absolute_paths(source: str, settings: Settings) -> tuple[str, Settings]
     named = {name: vars(settings.writing)[name] for name in WRITTEN_PATHS}
     named |= {"labels": settings.columns.labels, "init": settings.tsne.start_map}
     paths = {name: str(Path(path).absolute()) for name, path in named.items() if path}
-    return str(Path(source).absolute()), settings.updated(**paths)
+    plots = tuple(str(Path(path).absolute()) for path in settings.writing.plot)
+    return str(Path(source).absolute()), settings.updated(**paths, plot=plots)

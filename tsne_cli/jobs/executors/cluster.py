@@ -4,8 +4,8 @@ import logging
 import threading
 import warnings
 from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import monotonic
@@ -23,6 +23,7 @@ from tsne_cli.version import __version__
 CONNECT_SECONDS = 4
 # A nanny needs a few seconds to start a worker in place of a killed one.
 LONGEST_WITHOUT_WORKERS = 20
+LONGEST_SILENCE = 30
 # matplotlib's settings and BLAS's thread count belong to the whole process.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -49,46 +50,64 @@ def connect(address: str, running: Running) -> Iterator["ClusterExecutor"]:
 
 
 def _check_workers(client: Any, address: str) -> None:
-    try:
-        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-    except OSError as error:
-        raise TsneError(
-            f"The scheduler at {address} has no workers",
-            f"Start some with `dask worker {address}`.",
-        ) from error
-
     def version() -> str | None:
         """Local to this function, so that it travels whole to a worker that lacks the product."""
         from importlib import import_module, util
 
         return import_module("tsne_cli").__version__ if util.find_spec("tsne_cli") else None
 
-    for worker, answer in client.run(version, on_error="return").items():
+    # The scheduler unpickles each job too.
+    if (theirs := _within_time(client.run_on_scheduler, version)) != __version__:
+        raise _other_version(f"scheduler at {address}", theirs, __version__)
+    try:
+        _within_time(client.wait_for_workers, 1, timeout=CONNECT_SECONDS)
+    except OSError as error:
+        raise TsneError(
+            f"The scheduler at {address} has no workers",
+            f"Start some with `dask worker {address}`.",
+        ) from error
+    for worker, answer in _within_time(client.run, version, on_error="return").items():
         if isinstance(answer, Exception):
             raise TsneError(
                 f"The worker at {worker} cannot run our code: {answer}",
                 "It needs the same versions of Python, Dask and tsne as this machine.",
             )
         if answer != __version__:
-            raise _other_version(worker, answer, __version__)
+            raise _other_version(f"worker at {worker}", answer, __version__)
+
+
+def _within_time(call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """A scheduler that hangs keeps its connections open, so Dask would wait for ever."""
+    answer: Future[Any] = Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(call(*arguments, **options))
+        except BaseException as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    if not wait([answer], LONGEST_SILENCE).done:
+        raise TsneError("The cluster does not answer", "Start it again, and run this again.")
+    return answer.result()
 
 
 def _unseen(paths: list[Path]) -> list[Path]:
     return [path for path in paths if not path.exists()]
 
 
-def _other_version(worker: str, theirs: str | None, ours: str) -> TsneError:
+def _other_version(machine: str, theirs: str | None, ours: str) -> TsneError:
     installed = f"tsne {theirs}" if theirs else "no tsne"
     return TsneError(
-        f"The worker at {worker} has {installed}, and this is {ours}",
-        "Install the same version on every worker.",
+        f"The {machine} has {installed}, and this is {ours}",
+        "Install the same version on the scheduler and every worker.",
     )
 
 
 def _run_on_worker(job: Job[Value], version: str, running: Running) -> Value | TsneError:
     worker = distributed.get_worker()
     if version != __version__:  # It joined after the check.
-        return _other_version(worker.address, __version__, version)
+        return _other_version(f"worker at {worker.address}", __version__, version)
     with _ONE_AT_A_TIME:
         return job.outcome(running.threads or worker.state.nthreads, Progress(), running.debug)
 
@@ -101,7 +120,9 @@ class ClusterExecutor:
 
     def require(self, paths: Sequence[Path]) -> None:
         wanted = [path.absolute() for path in paths if path.exists()]
-        for worker, unseen in self._client.run(_unseen, wanted, on_error="ignore").items():
+        for worker, unseen in _within_time(
+            self._client.run, _unseen, wanted, on_error="ignore"
+        ).items():
             if unseen:
                 raise TsneError(
                     f"The worker at {worker} cannot see {unseen[0]}",
@@ -136,9 +157,9 @@ class ClusterExecutor:
                 yield job, outcome
 
     def _workers(self) -> set[str] | None:
-        with suppress(OSError):
+        with suppress(OSError, TsneError):
             if self._client.status == "running":
-                return set(self._client.nthreads())
+                return set(_within_time(self._client.nthreads))
         return None
 
     def _submit(self, job: Job[Any], worker: str) -> Any:

@@ -18,6 +18,10 @@ def serve() -> None:
     # Whatever a library prints must not land among the messages.
     outbox = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # On Windows, loading OpenBLAS hangs while another thread waits on standard input
+    # (numpy/numpy#24290). So the jobs' pipe gets another descriptor.
+    jobs = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
     # At its usual pace, the collector would mostly walk the libraries' objects.
     gc.set_threshold(200_000)
     inbox: SimpleQueue[Any] = SimpleQueue()
@@ -30,11 +34,11 @@ def serve() -> None:
             outbox.flush()
 
     def listen() -> None:
-        """Stdin closes when the parent ends, however it does. The signal cleans up any output."""
+        """The pipe closes when the parent ends, however it does. The signal cleans up."""
         try:
             with suppress(EOFError, pickle.UnpicklingError):
                 while True:
-                    inbox.put(pickle.load(sys.stdin.buffer))
+                    inbox.put(pickle.load(jobs))
         finally:
             os.kill(os.getpid(), signal.SIGTERM)
 

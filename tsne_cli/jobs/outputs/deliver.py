@@ -20,7 +20,7 @@ def deliver(
     result: Result, to: Destinations, progress: Progress, snapshots: Snapshots | None = None
 ) -> tuple[Report, Scene]:
     report, metadata = result.setup, result.setup.metadata
-    outputs, warnings = {"embedding": to.embedding}, list(report.warnings)
+    outputs, warnings = {"embedding": to.embedding}, [*to.warnings, *report.warnings]
     with progress.stage("write"):
         with to.embedding.open(progress) as stream:
             write_embedding(stream, to.format, metadata, result.embedding, result.findings)
@@ -31,12 +31,19 @@ def deliver(
         with progress.stage("score"):
             report = replace(report, quality=result.quality())
     scene, saved = result.scene(), f"The embedding is saved in {to.embedding.name}."
+    shared = replace(
+        metadata, carried=[c for c in metadata.carried if c.name not in metadata.private]
+    )
+    columns = partial(output_columns, shared, result.embedding, result.findings)
     try:
-        if to.plot:
+        for number, plot in enumerate(to.plots, 1):
             with pictures.failing_with(saved), progress.stage("plot"):
-                columns = partial(output_columns, metadata, result.embedding, result.findings)
-                warnings += pictures.draw_scene(scene, columns, metadata.placed, to.plot, progress)
-            outputs["plot"] = to.plot.output
+                notes, problems = pictures.draw_scene(
+                    scene, columns, metadata.placed, plot, progress
+                )
+            warnings += [each for each in problems if each not in warnings]
+            report = replace(report, notes=[*report.notes, *notes])
+            outputs["plot" + f"_{number}" * (number > 1)] = plot.output
         if snapshots and to.animation:
             with pictures.failing_with(saved), progress.stage("animate"):
                 from tsne_cli.plots.animation import draw_animation

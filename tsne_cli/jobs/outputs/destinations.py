@@ -3,8 +3,8 @@
 import os
 import stat
 import sys
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import NamedTuple, cast, get_args
 from tsne_cli.data.read.filenames import output_stem
 from tsne_cli.data.write.output import Output, is_stream, status_of
 from tsne_cli.errors import UsageError, missing_extra
+from tsne_cli.jobs.outputs.names import Names, has_no_rival, longer_names
 from tsne_cli.mentions import option
 from tsne_cli.settings import STANDARD_STREAM, Format, PictureFormat, Settings, Writing
 
@@ -36,39 +37,42 @@ class Plot(NamedTuple):
 class Destinations:
     embedding: Output
     format: Format
-    plot: Plot | None
+    plots: list[Plot]
     animation: Output | None
     model: Output | None
     report: Output | None
+    warnings: list[str]
+    """Of names that were taken."""
 
 
 def choose_destinations(
-    source: str, settings: Settings, inputs: Iterable[str | Path]
+    source: str, settings: Settings, inputs: Iterable[str | Path], names: Names | None = None
 ) -> Destinations:
+    """Without `names`, the settings name every output."""
     writing = settings.writing
     check_writing(writing)
-    embedding = Output(_embedding_name(source, writing))
-    plot_name = writing.plot
-    if plot_name is None and not writing.no_plot and not embedding.is_stream:
-        plot_name = picture_name(Path(embedding.name))
+    if names:
+        writing = named_outputs(writing, source, [] if is_stream(source) else [source], names)
+    embedding = Output(writing.output or "")
     chosen = Destinations(
         embedding,
         cast(Format, format_of(embedding, get_args(Format), writing.format)),
-        None if plot_name is None else Plot.at(Output(plot_name, "plot")),
+        [Plot.at(Output(name, "plot")) for name in writing.plot],
         optional_output(writing.animate, "animate"),
         optional_output(writing.save_model, "save_model"),
         optional_output(writing.report, "report"),
+        names.warnings if names else [],
     )
-    if writing.compare and not chosen.plot:
+    if writing.compare and not chosen.plots:
         raise UsageError(
             f"{option('compare')} draws, and a stream gets no picture",
             f"Name one with {option('plot')}.",
         )
-    if writing.fidelity and chosen.format == "npy" and not chosen.plot:
+    if writing.fidelity and chosen.format == "npy" and not chosen.plots:
         raise _nowhere_for_fidelity()
 
     formats: dict[Output | None, str] = {embedding: chosen.format, chosen.report: "json"}
-    formats |= dict([chosen.plot] if chosen.plot else [])
+    formats |= dict(chosen.plots)
     for output, known in ((chosen.animation, "gif"), (chosen.model, "npz")):
         if output:
             formats[output] = format_of(output, (known,))
@@ -80,8 +84,34 @@ def choose_destinations(
     return chosen
 
 
+def named_outputs(
+    writing: Writing, source: str, owners: Sequence[str | Path], names: Names
+) -> Writing:
+    """With names for the embedding and the picture, where the user gave none."""
+    if (output := writing.output) is None and is_stream(source):
+        output = STANDARD_STREAM
+    elif output is None:
+        wanted = longer_names(beside(source, writing.format or "csv"), Path(source))
+        output = str(names.choose(wanted, owners, has_no_rival(Path(source))))
+    elif ".tsne." in Path(output).name:
+        names.record(Path(output), owners)
+    if writing.plot or writing.no_plot or is_stream(output) or not Path(output).name:
+        return replace(writing, output=output)
+    # A picture belongs to its embedding too, and is replaced when that is.
+    namesake = Path(source if writing.output is None else output)
+    picture = names.choose(longer_names(picture_name(Path(output)), namesake), [*owners, output])
+    return replace(writing, output=output, plot=(str(picture),))
+
+
+def only_plot(writing: Writing) -> str | None:
+    """For the commands whose picture is one contact sheet."""
+    if len(writing.plot) > 1:
+        raise UsageError(f"{option('plot')} names the one contact sheet here", "Give it once.")
+    return next(iter(writing.plot), None)
+
+
 def check_writing(writing: Writing) -> None:
-    for name, is_typed in (("plot", writing.plot is not None), ("compare", writing.compare)):
+    for name, is_typed in (("plot", writing.plot), ("compare", writing.compare)):
         if writing.no_plot and is_typed:
             raise UsageError(
                 f"{option(name)} and {option('no_plot')} contradict each other",
@@ -116,9 +146,9 @@ def output_folder(typed: str | None, default: Path) -> Path:
     return folder
 
 
-def picture_name(embedding: Path, format: str = "png") -> str:
+def picture_name(embedding: Path, format: str = "png") -> Path:
     stem = embedding.stem if ".tsne." in embedding.name else f"{embedding.stem}.tsne"
-    return str(embedding.with_name(f"{stem}.{format}"))
+    return embedding.with_name(f"{stem}.{format}")
 
 
 def beside(source: str, ending: str) -> Path:
@@ -126,12 +156,6 @@ def beside(source: str, ending: str) -> Path:
     # A source such as `.` has no name to stand beside until it is resolved.
     path = Path(source).resolve() if Path(source).name in ("", "..") else Path(source)
     return path.parent / f"{output_stem(str(path))}.tsne.{ending}"
-
-
-def _embedding_name(source: str, writing: Writing) -> str:
-    if writing.output is not None:
-        return writing.output
-    return STANDARD_STREAM if is_stream(source) else str(beside(source, writing.format or "csv"))
 
 
 def format_of(output: Output, known: tuple[str, ...], typed: str | None = None) -> str:
@@ -154,7 +178,7 @@ def format_of(output: Output, known: tuple[str, ...], typed: str | None = None) 
 def check_outputs(formats: Mapping[Output | None, str], inputs: Iterable[str | Path]) -> None:
     """That each can be written, and is neither another of them nor an input."""
     outputs = [output for output in formats if output]
-    _check_apart(outputs, map(str, inputs))
+    check_apart_from(outputs, map(str, inputs))
     for output in outputs:
         output.check_writable()
         binary = formats[output] not in TEXT_FORMATS
@@ -165,7 +189,7 @@ def check_outputs(formats: Mapping[Output | None, str], inputs: Iterable[str | P
             )
 
 
-def _check_apart(outputs: list[Output], inputs: Iterable[str]) -> None:
+def check_apart_from(outputs: list[Output], inputs: Iterable[str]) -> None:
     for one, other in combinations(outputs, 2):
         same_name = one.path == other.path and one.name != os.devnull
         if same_name or _same_file(one.status, other.status):
@@ -179,8 +203,11 @@ def _check_apart(outputs: list[Output], inputs: Iterable[str]) -> None:
         for output in outputs:
             if status and stat.S_ISREG(status.st_mode) and _same_file(status, output.status):
                 raise UsageError(
-                    f"{output.name} is an input, and would be overwritten",
-                    f"Choose another name with {output.option}.",
+                    f"{name if output.is_stream else output.name} is an input, "
+                    "and would be overwritten",
+                    "Redirect to another file."
+                    if output.is_stream
+                    else f"Choose another name with {output.option}.",
                 )
 
 

@@ -44,10 +44,10 @@ def draw_scene(
     plot: Plot,
     progress: Progress,
     size: PictureSize = USUAL_SIZE,
-) -> list[str]:
-    """A page shows the `placed` lines of the `table`. Returns any warnings."""
+) -> tuple[list[str], list[str]]:
+    """A page shows the `placed` lines of the `table`. Returns any notes and warnings."""
     if plot.format != "html":
-        return draw(sheet_of(scene), plot, progress, size)
+        return [], draw(sheet_of(scene), plot, progress, size)
     from tsne_cli.plots.page import write_page
 
     columns = table()
@@ -55,7 +55,8 @@ def draw_scene(
         columns = [Column("row", numbers=np.arange(len(placed)) + 1), *columns]
     cells = {column.name: column.as_text()[placed] for column in columns}
     plot.output.write(write_page(scene, cells, lambda own: escaped(own, ",")), progress)
-    return []
+    raw = [name for view in scene.comparisons if not view.to_scale for name in view.axes]
+    return [f"the page holds these columns: {', '.join(filter(None, [*cells, *raw]))}"], []
 
 
 def draw(sheet: Sheet, plot: Plot, progress: Progress, size: PictureSize = USUAL_SIZE) -> list[str]:

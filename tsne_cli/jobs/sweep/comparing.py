@@ -7,6 +7,7 @@ from tsne_cli.analysis.agreement import agreement, turned_to_match
 from tsne_cli.api.scenes import scene_of
 from tsne_cli.data.dataset import Metadata
 from tsne_cli.engine.native.threads import Pool
+from tsne_cli.jobs.outputs.job_summary import SCORES
 from tsne_cli.jobs.sweep.runs import Run
 from tsne_cli.plots.panels import LONGEST_TITLE, Sheet, thumbnail
 from tsne_cli.settings import Sweeping
@@ -36,7 +37,7 @@ def contact_sheet(runs: list[Run], metadata: Metadata, sweeping: Sweeping) -> Sh
     coloring = scene.colorings()[0]
     panels = []
     for run, outcome in done:
-        (perplexity, rate), (kl, kept, correlation) = run.setting, outcome.quality.values()
+        (perplexity, rate), (kl, kept, correlation) = run.setting, map(outcome.quality.get, SCORES)
         parts = (
             perplexity and f"perplexity {perplexity}",
             rate and f"rate {rate}",

@@ -18,10 +18,12 @@ from tsne_cli.jobs.outputs.destinations import (
     beside,
     check_outputs,
     check_writing,
+    only_plot,
     optional_output,
     output_folder,
 )
 from tsne_cli.jobs.outputs.job_summary import SCORES, JobSummary
+from tsne_cli.jobs.outputs.names import longer_names, open_names
 from tsne_cli.jobs.sweep.comparing import agreements_of, contact_sheet
 from tsne_cli.jobs.sweep.mapping import make_maps
 from tsne_cli.jobs.sweep.runs import Run, plan_runs
@@ -43,9 +45,12 @@ def sweep(
 ) -> Swept:
     folder, stem = _place(source, settings, sweeping)
     writing, format = settings.writing, settings.writing.format or "csv"
-    table = Output(str(folder / f"{stem}.tsne.sweep.csv"))
+    with open_names(settings.running.dry_run) as names:
+        wanted = longer_names(folder / f"{stem}.tsne.sweep.csv", Path(source))
+        table = Output(str(names.choose(wanted, [source])))
+    stem = Path(table.name).name.rpartition(".tsne.")[0]
     report_output = optional_output(writing.report, "report")
-    sheet_name = writing.plot or str(folder / f"{stem}.tsne.sheet.png")
+    sheet_name = only_plot(writing) or str(folder / f"{stem}.tsne.sheet.png")
     sheet = None if writing.no_plot else Plot.at(Output(sheet_name, "plot"))
     inputs: list[str | Path] = [source, *input_files(source, settings)]
 
@@ -74,7 +79,7 @@ def sweep(
 
     lines = [_line(run, outputs[run.name]) for run in runs]
     summary = JobSummary(settings.running.spelling, list(outputs), lines)
-    summary.warnings = [
+    summary.warnings = names.warnings + [
         f"{r.name}: {each}" for r in runs if r.outcome for each in r.outcome.warnings
     ]
     try:
