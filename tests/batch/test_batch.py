@@ -292,3 +292,16 @@ def test_a_batch_has_as_many_sheets_as_it_needs(tsne, folder):
     (folder / "a.csv").unlink()
     tsne(*job)
     assert not Path("sheet.tsne.2.png").exists()
+
+
+def test_an_unreadable_folder_is_named_and_the_rest_are_done(tsne, folder, statuses):
+    locked = folder / "locked"
+    locked.mkdir(mode=0)
+    # Root reads every folder, unless it gives up that right.
+    as_user = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * os.access(
+        locked, os.R_OK
+    )
+    run = subprocess.run([*as_user, tsne.path, "batch", "in", "-r"], capture_output=True, text=True)
+    locked.rmdir()
+    assert (run.returncode, "locked" in run.stderr) == (1, True)
+    assert list(statuses().values()).count("done") == 3

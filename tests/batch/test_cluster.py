@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -16,9 +17,11 @@ from tsne_cli.settings import Running
 
 
 class Cluster:
-    def __init__(self, folder, wait_for):
+    def __init__(self, folder, wait_for, **environment):
         self.folder, self.processes, self._wait_for = folder, [], wait_for
-        self.scheduler = self._start("scheduler", "--port", 0, "--dashboard-address", "127.0.0.1:0")
+        self.scheduler = self._start(
+            "scheduler", "--port", 0, "--dashboard-address", "127.0.0.1:0", **environment
+        )
         record = folder / "scheduler.json"
         self.address = json.loads(wait_for(lambda: record.exists() and record.read_text()))[
             "address"
@@ -87,10 +90,35 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_is_killed(
     ] * 3
 
 
-def test_a_worker_of_another_version_is_refused(tsne, folder, cluster, tmp_path_factory):
+@pytest.fixture
+def other(tmp_path_factory):
+    """A folder with another version of the package."""
     other = tmp_path_factory.mktemp("other")
     (other / "tsne_cli").mkdir()
     (other / "tsne_cli" / "__init__.py").write_text('__version__ = "0.0.1"')
+    return other
+
+
+def test_a_scheduler_of_another_version_is_refused(tsne, folder, other, wait_for):
+    cluster = Cluster(other, wait_for, PYTHONPATH=str(other))
+    try:
+        message = tsne.error("in", "--scheduler", cluster.address, command="batch")
+    finally:
+        cluster.stop()
+    assert f"scheduler at {cluster.address} has tsne 0.0.1" in message
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
+def test_a_silent_scheduler_ends_the_batch(tsne, slow_folder, cluster, wait_for):
+    cluster.add_workers(1)
+    with tsne.start("batch", "in", "--scheduler", cluster.address, stderr=subprocess.PIPE) as run:
+        wait_for(lambda: list(slow_folder.glob(".tsne-batch/*.json")))
+        cluster.scheduler.send_signal(signal.SIGSTOP)
+        assert b"lost its scheduler" in run.communicate(timeout=100)[1]
+    assert run.returncode == 1
+
+
+def test_a_worker_of_another_version_is_refused(tsne, folder, cluster, other):
     cluster.add_workers(1, PYTHONPATH=str(other))
     assert "has tsne 0.0.1" in tsne.error("in", "--scheduler", cluster.address, command="batch")
 

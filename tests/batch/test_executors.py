@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from tsne_cli.jobs.executors import Job, local
@@ -31,3 +34,16 @@ def job(weight, memory=0):
 def test_threads_follow_the_work_and_the_memory(monkeypatch, waiting, running, threads):
     monkeypatch.setattr(local, "memory_limit", lambda: 10**10)
     assert local.LocalExecutor(Running(threads=8)).threads_for(waiting, running) == threads
+
+
+def test_a_workers_jobs_do_not_come_on_standard_input():
+    """On Windows, a thread that waits there stalls the loading of OpenBLAS."""
+    program = """
+import os, stat
+from tsne_cli.jobs.executors import worker
+def tell(thread):
+    os._exit(7 if stat.S_ISFIFO(os.fstat(0).st_mode) else 0)
+worker.threading.Thread.start = tell
+worker.serve()
+"""
+    assert subprocess.run([sys.executable, "-c", program], input=b"").returncode == 0

@@ -165,6 +165,13 @@ def test_a_model_of_format_1_still_opens(tsne):
     pd.testing.assert_frame_equal(result, pd.read_csv(MODELS / "iris-format-1.csv"), atol=2e-3)
 
 
+def test_a_model_of_format_2_still_opens(tsne):
+    """From iris with a category, by `--sample 60 --categorical kind`. Never remake it."""
+    table = pd.read_csv("iris.csv")[::30].assign(kind=list("abcab"))
+    result = placed(tsne, table, model=MODELS / "iris-format-2.npz")
+    pd.testing.assert_frame_equal(result, pd.read_csv(MODELS / "iris-format-2.csv"), atol=2e-3)
+
+
 @pytest.mark.parametrize(
     ("change", "named"),
     [

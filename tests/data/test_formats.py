@@ -261,6 +261,23 @@ def far_cell(stream):
         workbook.book.active["XFD1048576"] = 1
 
 
+def far_open_cell(stream):
+    table = "urn:oasis:names:tc:opendocument:xmlns:table:1.0"
+    cell = '<table:table-cell office:value-type="float" office:value="1"/>'
+    content = (
+        f'<office:document-content xmlns:office="o" xmlns:table="{table}">'
+        '<table:table table:name="a">'
+        f"<table:table-row>{cell}</table:table-row>"
+        '<table:table-row table:number-rows-repeated="89998"><table:table-cell/></table:table-row>'
+        f'<table:table-row><table:table-cell table:number-columns-repeated="1000"/>{cell}'
+        "</table:table-row></table:table></office:document-content>"
+    )
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    stream.write(
+        zipped({"mimetype": kind, "content.xml": content, "META-INF/manifest.xml": "<a/>"})
+    )
+
+
 def market(shape):
     header = f"%%MatrixMarket matrix coordinate real general\n{shape}\n1 1 1\n"
     return lambda stream: stream.write(header.encode())
@@ -273,6 +290,7 @@ def market(shape):
         (huge_npy, "truncated or corrupt"),
         (huge_hdf5, "GB of memory"),
         (far_cell, "limit is"),
+        (far_open_cell, "90,000 rows and 1,001 columns"),
         (market("4000000000 4000000000 1"), "limits are"),
         (market("1000 1000 9000000000"), "GB of memory"),
         (lambda stream: stream.write(gzip.compress(b"0,0\n" * 2**22) * 1000), "compression bomb"),

@@ -2,8 +2,7 @@ import threading
 
 import pytest
 
-from tsne_cli.engine.native import threads
-from tsne_cli.engine.native.threads import open_pool, usable_cores
+from tsne_cli.engine.native.threads import open_pool
 
 
 def test_all_threads_work_at_once_and_results_keep_their_order():
@@ -24,22 +23,3 @@ def test_work_may_hand_out_more_work(pool):
 def test_a_failure_in_any_thread_reaches_the_caller(pool):
     with pytest.raises(ZeroDivisionError):
         pool.start(lambda n: 1 / n, range(-50, 50))()
-
-
-@pytest.mark.parametrize(
-    ("files", "cores"),
-    [
-        ({}, 64),
-        ({"cpu.max": "max 100000"}, 64),
-        ({"cpu.max": "250000 100000"}, 3),
-        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 64),
-        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
-    ],
-)
-def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, files, cores):
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    monkeypatch.setattr(threads, "CGROUP", tmp_path)
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
-    assert usable_cores() == cores

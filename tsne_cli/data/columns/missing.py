@@ -154,7 +154,9 @@ def _notes(imputed: int, filling: str, placed: NDArray[np.bool_], reading: Readi
 def _refuse_codes(features: Located, matrix: Array, lowest: Array, highest: Array) -> None:
     """A number such as -999 may be a measurement or stand for none, and only the user knows."""
     for extremes in (lowest, highest):
-        suspects = [value for value in set(extremes) if CODE.fullmatch(f"{value:.7g}")]
+        # Below 9 there is only -1, and a wide table has millions of other extremes.
+        possible = extremes[(np.abs(extremes) >= 9) | (extremes == -1)]
+        suspects = [value for value in set(possible) if CODE.fullmatch(f"{value:.7g}")]
         for column in np.flatnonzero(np.isin(extremes, suspects)).tolist():
             values, code = matrix[:, column], extremes[column]
             if _stands_apart(values, code):

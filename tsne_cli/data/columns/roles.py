@@ -133,7 +133,7 @@ def describe_role(column: Column, verdict: Verdict) -> ColumnRole:
     if verdict.advice is not None:
         flag = verdict.advice
     elif verdict.role == "feature":
-        flag = option("exclude")
+        flag = EXCLUDED.reason
     elif verdict.role == "label":
         flag = f"{option('label')}, {option('no_label', True)}"
     elif not column.is_numeric or column.origin == "metadata":
@@ -144,9 +144,7 @@ def describe_role(column: Column, verdict: Verdict) -> ColumnRole:
 
 
 def role_notes(verdicts: dict[Column, Verdict]) -> list[str]:
-    others = [
-        shlex.quote(c.name) for c, v in verdicts.items() if v in (OTHER_LABEL, OTHER_CATEGORY)
-    ]
+    others = [shlex.quote(c.name) for c, v in verdicts.items() if v.reason == OTHER_LABEL.reason]
     mixed = [c.name for c, v in verdicts.items() if c.unreadable and v.role in ("carried", "label")]
     notes = {
         f"other possible labels, for {option('label')}": others,

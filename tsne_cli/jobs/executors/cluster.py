@@ -116,7 +116,7 @@ class ClusterExecutor:
     """Dask itself moves the job of a killed worker to another."""
 
     def __init__(self, client: Any, running: Running) -> None:
-        self._client, self._running = client, running
+        self._client, self._running, self._is_lost = client, running, False
 
     def require(self, paths: Sequence[Path]) -> None:
         wanted = [path.absolute() for path in paths if path.exists()]
@@ -158,8 +158,9 @@ class ClusterExecutor:
 
     def _workers(self) -> set[str] | None:
         with suppress(OSError, TsneError):
-            if self._client.status == "running":
+            if self._client.status == "running" and not self._is_lost:
                 return set(_within_time(self._client.nthreads))
+        self._is_lost = True
         return None
 
     def _submit(self, job: Job[Any], worker: str) -> Any:
