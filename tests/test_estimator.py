@@ -11,13 +11,18 @@ from sklearn.manifold._t_sne import _joint_probabilities, _kl_divergence
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsTransformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from tsne_cli import TSNE, TsneWarning
 
+ESTIMATORS = TSNE(max_iter=60), TSNE(max_iter=60, method="fast", metric="manhattan")
+
 
 @pytest.mark.filterwarnings("ignore:the map was still moving")  # As it is, after 60 steps.
-@parametrize_with_checks([TSNE(max_iter=60), TSNE(max_iter=60, method="fast", metric="manhattan")])
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    [pair for each in ESTIMATORS for pair in estimator_checks_generator(each)],
+)
 def test_scikit_learns_checks_pass_with_no_exemption(estimator, check):
     check(estimator)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tsne_cli import TsneWarning, embed
+from tsne_cli.plots.panels import sheet_of, with_backdrop
 
 pytestmark = pytest.mark.filterwarnings("ignore", category=TsneWarning)
 
@@ -43,3 +44,23 @@ def test_every_old_row_of_a_large_map_lands_on_its_point(blobs, options):
     data[::97, 3] = np.nan
     model = embed(data, iterations=60, **options)
     np.testing.assert_array_equal(model.transform(data).points, model.points)
+
+
+def test_the_picture_spreads_new_rows_out_and_keeps_the_maps_colours(digits):
+    data, names = digits[0], np.char.add("digit ", digits[1].astype(str))
+    old, new = digits[1] < 8, digits[1] >= 7
+    model = embed(data[old], labels=names[old])
+    placed = model.transform(data[new], labels=names[new])
+
+    def colors(result):
+        return {
+            group.name: group.color
+            for group in with_backdrop(sheet_of(result.scene()).panels[0])[1]
+        }
+
+    def spots(points):
+        return len(np.unique(np.rint(points * 200 / np.ptp(model.points)), axis=0))
+
+    assert colors(placed)["digit 7"] == colors(model)["digit 7"]
+    assert colors(placed)["digit 8"] not in colors(model).values()
+    assert spots(placed.points) < 0.7 * new.sum() < spots(placed.scene().points)

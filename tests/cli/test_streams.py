@@ -155,7 +155,7 @@ def test_the_summary_on_a_terminal_ends_with_a_preview_in_the_labels_colours(tsn
     preview = shown[shown.rindex("Wrote") :].splitlines()[2:]
     assert [line.count("▀") for line in preview] == [36] * 18
     for color in COLORS[:3]:
-        assert sum(";2;{};{};{}".format(*rgb(color)) in line for line in preview[3:]) >= 1
+        assert any(";2;{};{};{}".format(*rgb(color)) in line.rpartition("▀")[0] for line in preview)
     assert "versicolor" in preview[1]
 
 

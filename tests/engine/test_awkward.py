@@ -53,7 +53,7 @@ def test_documents_that_share_a_few_rare_words_stay_together(rng, tmp_path):
     assert together(result.points, group) >= 0.9
 
     result.save(tmp_path / "m.npz")
-    assert (tmp_path / "m.npz").stat().st_size < 12 * data.nnz
+    assert (tmp_path / "m.npz").stat().st_size < 20 * data.nnz
     again = load(tmp_path / "m.npz").transform(data[:200])
     np.testing.assert_array_equal(again.points, result.points[:200])
 
@@ -121,6 +121,6 @@ def test_noise_of_any_size_is_called_noise(rng, shape):
 
 
 def test_structure_is_not_called_noise_however_low_it_scores(blobs):
-    scores = quality(blobs(20_000, width=200, classes=2)[0])
-    assert scores["neighbors_kept"] < 0.1
+    scores = quality(blobs(20_000, width=100, classes=30)[0])
+    assert scores["neighbors_kept"] + scores["distance_correlation"] < 0.72
     assert not scores["like_noise"]

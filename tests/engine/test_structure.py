@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
+from scipy.stats import spearmanr
 from sklearn.metrics import silhouette_score
 from sklearn.neighbors import NearestNeighbors
 
 from tsne_cli.analysis.agreement import turned_to_match
-from tsne_cli.analysis.scores import scores_of
 
 METHODS = pytest.mark.parametrize("method", ["exact", "fast"])
 
@@ -42,8 +42,7 @@ def test_repeated_rows_and_few_columns_fit_in_space(embed):
     assert points.std(axis=1).max() < pdist(points.mean(axis=1)).min() / 5
 
 
-@pytest.mark.parametrize("draw", range(3))
-def test_kobak_and_berens_synthetic_case(embed, draw):
+def kobak_and_berens_scores(embed, draw):
     rng = np.random.default_rng(draw)
     labels = np.arange(15).repeat(np.repeat([2000, 1000, 100], 5))
     data, rows = rng.normal(size=(len(labels), 50)), np.arange(len(labels))
@@ -51,14 +50,19 @@ def test_kobak_and_berens_synthetic_case(embed, draw):
     data[rows, 3 + labels] += np.where(labels < 5, 4, 10)
     result = embed(data, perplexity=(30, 155))
 
-    means = (
-        [each[labels == label].mean(axis=0) for label in range(15)] for each in (data, result.map)
-    )
-    a, b = (NearestNeighbors(n_neighbors=4).fit(each).kneighbors()[1] for each in means)
-    quality = scores_of(result.outcome, result.space, 1)
-    assert quality["neighbors_kept"] >= 0.10
-    assert (a[:, :, None] == b[:, None]).any(axis=2).mean() >= 0.78
-    assert quality["distance_correlation"] >= 0.70
+    def kept(k, *pair):
+        a, b = (NearestNeighbors(n_neighbors=k).fit(each).kneighbors()[1] for each in pair)
+        return (a[:, :, None] == b[:, None]).any(axis=2).mean()
+
+    pair = data, result.map
+    means = ([each[labels == label].mean(axis=0) for label in range(15)] for each in pair)
+    return kept(10, *pair), kept(4, *means), spearmanr(*(pdist(each[::8]) for each in pair))[0]
+
+
+def test_kobak_and_berens_synthetic_case(embed):
+    """Against openTSNE 1.0.4 with `affinity.Multiscale`, on the same three draws."""
+    ours = np.mean([kobak_and_berens_scores(embed, draw) for draw in range(3)], axis=0)
+    assert (ours >= [0.106, 0.8, 0.757]).all(), ours
 
 
 @METHODS
