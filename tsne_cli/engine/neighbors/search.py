@@ -183,7 +183,7 @@ class CellSearch:
         if more is not None and len(
             more := more[candidates[np.searchsorted(candidates[:-1], more)] != more]
         ):
-            return np.sort(np.concatenate([candidates, np.unique(more)]))
+            return np.sort(np.append(candidates, np.fromiter(set(more.tolist()), more.dtype)))
         return candidates
 
     def _rank_cells(self, cell: int) -> Array:
