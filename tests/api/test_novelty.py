@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from tsne_cli import TsneWarning, embed
+from tsne_cli import embed
 from tsne_cli.plots.panels import sheet_of, with_backdrop
 
-pytestmark = pytest.mark.filterwarnings("ignore", category=TsneWarning)
+pytestmark = pytest.mark.filterwarnings("ignore::tsne_cli.errors.TsneWarning")
 
 
 def novel(model, rows):

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from tsne_cli import TsneWarning, embed, load
+from tsne_cli import embed, load
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_identical_rows_are_one_spot(blobs, same_label, rows, copies):
     assert same_label(points[copies:], labels[copies:]) > 0.99
 
 
-@pytest.mark.filterwarnings("ignore", category=TsneWarning)
+@pytest.mark.filterwarnings("ignore::tsne_cli.errors.TsneWarning")
 @pytest.mark.parametrize("rows", [600, 3000])
 def test_equidistant_rows_are_not_laid_out_by_number(rows):
     points = embed(np.eye(rows, dtype=np.float32), normalize="none", pca=0).points

@@ -13,7 +13,6 @@ from tsne_cli.engine.forces.exact import exact_kl
 from tsne_cli.engine.forces.fast import sampled_kl
 from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.knn import Neighbors
-from tsne_cli.engine.neighbors.listed import ListedNeighbors
 from tsne_cli.engine.neighbors.spaces import Coordinates, Space
 from tsne_cli.matrices import values_of
 
@@ -30,7 +29,7 @@ GRAPH_NEIGHBORS = 3 * NEIGHBORS
 
 
 def neighbor_count(space: Space) -> int:
-    return min(NEIGHBORS, _most_neighbors(space))
+    return min(NEIGHBORS, space.most_neighbors)
 
 
 def shares_kept(space: Space, embedding: Matrix, rows: Indices, in_data: Neighbors) -> Floats:
@@ -59,11 +58,7 @@ def shares_kept(space: Space, embedding: Matrix, rows: Indices, in_data: Neighbo
 
 def true_neighbors(space: Space, rows: Indices) -> Neighbors:
     """As `shares_kept` takes them."""
-    return space.neighbors(rows, min(neighbor_count(space) + 1, _most_neighbors(space)))
-
-
-def _most_neighbors(space: Space) -> int:
-    return int(space.matrix.shape[1]) if isinstance(space, ListedNeighbors) else space.rows - 1
+    return space.neighbors(rows, min(neighbor_count(space) + 1, space.most_neighbors))
 
 
 def kl_divergence(fit: Fit, dof: float, pool: Pool) -> float:
@@ -87,18 +82,15 @@ def scores_of(fit: Fit, space: Space, dof: float) -> dict[str, Any]:
 def _neighbors_kept(fit: Fit, space: Space) -> float:
     """From a sample of the rows, with the fit's own neighbours where those are the true ones."""
     sample, judged = fit.affinities, space.unreduced or space
-    has_all = isinstance(sample, AffinitySample) and len(sample.order) == space.rows
     if (
         isinstance(sample, AffinitySample)
-        and has_all
+        and len(sample.order) == space.rows
         and judged is space
         and sample.found.indices.shape[1] > NEIGHBORS
     ):
         chosen = sample_rows(len(sample.rows), NEIGHBOR_ROWS)
-        rows, found = (
-            sample.order[sample.rows[chosen]],
-            sample.found.at(chosen).nearest_first(NEIGHBORS + 1),
-        )
+        rows = sample.order[sample.rows[chosen]]
+        found = sample.found.at(chosen).nearest_first(NEIGHBORS + 1)
         found = found._replace(indices=sample.order[found.indices])
         return float(shares_kept(space, fit.embedding, rows, found).mean(dtype=np.float64))
     affordable = SEARCHED_VALUES // values_of(judged.matrix).size

@@ -55,7 +55,8 @@ class Model:
             purpose="shared features",
         )
         dataset = load_dataset(source, settings, self.schema)
-        if {self.schema.scale, scale := scale_of(dataset.features)} == {"raw", "transformed"}:
+        scale = self.schema.scale and scale_of(dataset.features)
+        if scale and scale != self.schema.scale:
             new, old = ("raw", "logged") if scale == "raw" else ("logged or rescaled", "raw")
             raise TsneError(
                 f"{dataset.metadata.source} holds {new} values, and the model has {old} ones",

@@ -101,8 +101,10 @@ def preprocess(
         space, projection = prepare_space(
             normalized, features.metric, components, pool, judged if is_scored else "never"
         )
-        owners = normalizer.owners(len(features.names))
-        influence = influence_of(normalized, owners, features.names, features.metric, pool)
+        influence = []
+        if is_scored:
+            owners = normalizer.owners(len(features.names))
+            influence = influence_of(normalized, owners, features.names, features.metric, pool)
     return normalizer, projection, space, influence
 
 

@@ -213,10 +213,8 @@ class Placed(Result):
             scene = replace(scene, colors={"nearest label": self.findings[NEAREST_LABEL]})
         title = f"{self.setup.metadata.title or 'New rows'} on {self._map_name}"
         backdrop, novel = self.model().reference.embedding, is_novel(self.findings["novelty"])
-        points, colors = (
-            spread_out(scene.points, backdrop),
-            colors_as_on_map(self.model().labels, scene),
-        )
+        points = spread_out(scene.points, backdrop)
+        colors = colors_as_on_map(self.model().labels, scene)
         return replace(
             scene, points=points, title=title, backdrop=backdrop, novel=novel, class_colors=colors
         )

@@ -89,8 +89,6 @@ def colors_as_on_map(old_labels: Array | None, scene: Scene) -> dict[str, str] |
         colored_classes({name: size for name, size in Counter(each.tolist()).items() if name})
         for each in (old_labels, labels)
     )
-    known, spare = (
-        dict(zip(map(plain_spelling, old), COLORS, strict=False)),
-        iter(COLORS[len(old) :]),
-    )
+    known = dict(zip(map(plain_spelling, old), COLORS, strict=False))
+    spare = iter(COLORS[len(old) :])
     return {name: known.get(plain_spelling(name)) or next(spare, GREY) for name in new}

@@ -14,9 +14,6 @@ from tsne_cli.data.read.npy import as_csr
 from tsne_cli.engine.fit import fit
 from tsne_cli.engine.native.first_run import compile_kernels
 from tsne_cli.engine.native.threads import open_pool
-from tsne_cli.engine.neighbors.spaces import Coordinates as Coordinates
-from tsne_cli.engine.neighbors.spaces import DistanceMatrix as DistanceMatrix
-from tsne_cli.engine.neighbors.spaces import Space as Space
 from tsne_cli.engine.place import ReferenceMap
 from tsne_cli.engine.plan import Plan, make_plan
 from tsne_cli.engine.preprocess.centering import IdenticalRowsError

@@ -50,7 +50,7 @@ def embed_to(
 
     with open_pool(settings.running.threads) as pool:
         needs_features = bool(to.model or settings.writing.compare)
-        is_scored = bool(to.report or not settings.running.quiet)
+        is_scored = bool(to.report or settings.running.dry_run or not settings.running.quiet)
         prepared = prepare(dataset(), settings, pool, progress, None, needs_features, is_scored)
         if settings.running.dry_run:
             return write_report(prepared.setup, to.report, progress), None

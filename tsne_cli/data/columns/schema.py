@@ -120,7 +120,8 @@ def _by_position(table: Table, schema: Schema, typed: Columns, notation: Notatio
     if schema.levels:
         usable = [c for c, v in verdicts.items() if c not in aside and v is not BLANK]
         unnamed = [column for column in usable if verdicts[column].role != "id"]
-        likely = [column for column in unnamed if column is not likeliest_label(verdicts)]
+        outcome = likeliest_label(verdicts)
+        likely = [column for column in unnamed if column is not outcome]
         choices = [usable, unnamed, likely]
     for columns in choices:
         if len(columns) == len(schema.features):

@@ -17,7 +17,6 @@ from tsne_cli.data.read.source import (
 from tsne_cli.data.table import Table
 from tsne_cli.errors import TsneError
 from tsne_cli.settings import STANDARD_STREAM, Data, InMemory, Reading
-from tsne_cli.settings import ColumnList as ColumnList
 
 JSON_START = (
     rb"(\xef\xbb\xbf)?((#|//|```).*\n)*\s*"

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tsne_cli.arrays import Array, Indices, Matrix, offsets_of, quantile, sample_rows, slices
+from tsne_cli.arrays import Array, Indices, Matrix, quantile, sample_rows, slices, turns_within
 from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.spaces import Space
@@ -23,12 +23,13 @@ class ListedNeighbors(Space):
         others = entries.row != entries.col
         owners, columns, distances = entries.row[others], entries.col[others], entries.data[others]
         order = np.lexsort((distances, owners))
-        places = np.arange(len(order)) - offsets_of(np.bincount(owners))[owners[order]]
+        places = turns_within(owners[order])
         kept, places = order[places < k], places[places < k]
         unit = float(distances.mean()) or 1
         self._far = FAR * float(distances.max()) / unit
         # A row that lists fewer keeps itself in the spare places.
         super().__init__(np.full((graph.shape[0], k), self._far, np.float32), unit, pool)
+        self.most_neighbors = k
         self.indices = np.repeat(np.arange(self.rows, dtype=np.uint32)[:, None], k, axis=1)
         self.matrix[owners[kept], places] = np.abs(distances[kept]) / unit
         self.indices[owners[kept], places] = columns[kept]
@@ -63,7 +64,7 @@ class ListedNeighbors(Space):
         return slices(count, 128)
 
     def chosen(self, rows: Indices, k: int) -> Neighbors:
-        if k > self.matrix.shape[1]:
+        if k > self.most_neighbors:
             return super().chosen(rows, k)
         found = Neighbors(self.indices[rows, :k], np.square(self.matrix[rows, :k]))
         if (short := np.flatnonzero(found.indices[:, -1] == rows)).size:

@@ -37,6 +37,7 @@ class Space(ABC):
     def __init__(self, matrix: Any, unit: float, pool: Pool) -> None:
         self.matrix, self.unit, self.pool = matrix, unit, pool
         self.rows: int = matrix.shape[0]
+        self.most_neighbors = self.rows - 1
 
     @abstractmethod
     def squared_distances(self, rows: Indices | slice) -> Array:
