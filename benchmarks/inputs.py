@@ -13,6 +13,7 @@ WORK = Path(__file__).parent / "work"
 SAMPLES = Path(__file__).parent.parent / "sample_data"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 WORDNET = Path("/usr/share/wordnet")
+MOST_NOUNS, MOST_SENTENCES = 80_000, 100_000
 
 Labelled = tuple[np.ndarray, np.ndarray]
 
@@ -38,6 +39,25 @@ def fashion(rows: int) -> Labelled:
         for down, right in shifts[: -(-rows // len(pixels))]
     ]
     return np.concatenate(copies)[:rows], np.resize(labels, rows)
+
+
+def blended(name: str, rows: int) -> Labelled:
+    """Each row lies somewhere on the line between two rows of one class of another input."""
+    source, rng = prepare(name), np.random.default_rng(0)
+    real, classes = np.load(source), np.load(source.with_name("labels.npy"))
+    by_class, sizes = np.argsort(classes, kind="stable"), np.bincount(classes)
+    ones = rng.integers(len(real), size=rows)
+    labels = classes[ones]
+    others = by_class[(sizes.cumsum() - sizes)[labels] + rng.integers(sizes[labels])]
+    matrix, shares = real[ones], rng.random((rows, 1), np.float32)
+    for start in range(0, rows, 2**16):
+        block = slice(start, start + 2**16)
+        matrix[block] += shares[block] * (real[others[block]] - matrix[block])
+    return matrix, labels
+
+
+def blends(rows: int) -> Labelled:
+    return blended("fashion-70000", rows)
 
 
 def clusters(rows: int) -> Labelled:
@@ -103,12 +123,20 @@ def islands(rows: int) -> Labelled:
 
 
 def sentences(rows: int) -> Labelled:
-    """WordNet's definitions of nouns through all-MiniLM-L6-v2, labelled by WordNet's topics."""
+    """WordNet's definitions through all-MiniLM-L6-v2, labelled by WordNet's topics.
+
+    Nouns while there are enough of them, then all parts of speech, then blends of those.
+    """
     from huggingface_hub import hf_hub_download
     from onnxruntime import InferenceSession
     from tokenizers import Tokenizer
 
-    entries = [line for line in (WORDNET / "data.noun").read_text().splitlines() if line[0] != " "]
+    if rows > MOST_SENTENCES:
+        matrix, labels = blended(f"sentences-{MOST_SENTENCES}", rows)
+        return matrix / np.linalg.norm(matrix, axis=1, keepdims=True), labels
+    parts = ["noun"] if rows <= MOST_NOUNS else ["noun", "verb", "adj", "adv"]
+    lines = [line for part in parts for line in (WORDNET / f"data.{part}").read_text().splitlines()]
+    entries = [line for line in lines if line[0] != " "]
     chosen = np.random.default_rng(0).choice(np.array(entries, object), rows, replace=False)
     model = partial(hf_hub_download, "Xenova/all-MiniLM-L6-v2")
     tokenizer = Tokenizer.from_file(model("tokenizer.json"))
@@ -146,6 +174,7 @@ KINDS: dict[str, Callable[[int], Labelled]] = {
     make.__name__: make
     for make in (
         fashion,
+        blends,
         pixels,
         sentences,
         digits,
@@ -171,7 +200,7 @@ def prepare(name: str) -> Path:
         kind, rows = folder.name.split("-")
         matrix, labels = KINDS[kind](int(rows))
         folder.mkdir(parents=True, exist_ok=True)
-        np.save(folder / "x.npy", matrix.astype(np.float32))
+        np.save(folder / "x.npy", matrix.astype(np.float32, copy=False))
         np.save(folder / "labels.npy", labels)
     source = folder / f"x{Path(name).suffix or '.npy'}"
     if not source.exists():

@@ -3,6 +3,7 @@
 A kernel's signature is read from the element type and the rank in these names.
 """
 
+import math
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ class ArrayType(NamedTuple):
     rank: int
 
 
+CACHE_LINE = 64
 GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 Array = NDArray[Any]
@@ -82,3 +84,10 @@ def turns_within(groups: Array) -> Array:
     order, turns = np.argsort(groups, kind="stable"), np.empty(len(groups), np.intp)
     turns[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
     return turns
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+    """Starting on a cache line. NumPy's do not, and then every wide load takes two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    return np.asarray(raw[-raw.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape))

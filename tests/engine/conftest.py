@@ -5,8 +5,9 @@ import pytest
 
 from tsne_cli.analysis.scores import kl_divergence
 from tsne_cli.engine.fit import Fit, find_affinities, fit
+from tsne_cli.engine.forces.gradient import Forces
 from tsne_cli.engine.native.threads import open_pool
-from tsne_cli.engine.optimize.step import forces_of
+from tsne_cli.engine.optimize.step import forces_on
 from tsne_cli.engine.plan import make_plan
 from tsne_cli.engine.prepare import prepare_space
 from tsne_cli.progress import Progress
@@ -36,7 +37,11 @@ def prepare(pool):
         def kl(points):
             return kl_divergence(Fit(points, p.unthinned, None, []), plan.dof, pool)
 
-        return SimpleNamespace(**p._asdict(), forces=forces_of(p, plan, pool).at, kl=kl)
+        def forces(points):
+            attraction, repulsion, *rest = forces_on(points, p, plan, pool)[1].now()
+            return Forces(attraction[:, : plan.dims], repulsion[:, : plan.dims], *rest)
+
+        return SimpleNamespace(**p._asdict(), forces=forces, kl=kl)
 
     return run
 

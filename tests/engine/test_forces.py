@@ -5,6 +5,7 @@ from sklearn.manifold._t_sne import _joint_probabilities_nn, _kl_divergence
 from sklearn.neighbors import kneighbors_graph
 
 from tsne_cli.engine.affinities import sample, sparse
+from tsne_cli.engine.affinities.entries import column_bits, column_of, weight_of
 from tsne_cli.engine.affinities.tiles import TILE
 from tsne_cli.engine.forces import fast
 from tsne_cli.engine.forces.barnes_hut import BarnesHut
@@ -63,10 +64,12 @@ def test_fast_kl_is_against_scikit_learns_unthinned_affinities(
     assert result.kl == pytest.approx(kl, rel=tolerance)
 
 
-def fast_affinities(objective):
+def fast_affinities(objective, which="fine"):
     order = objective.order
     affinities = np.zeros((len(order), len(order)))
-    for rows, offsets, columns, weights in objective.weights:
+    bits = column_bits(len(order))
+    for rows, offsets, entries in getattr(objective.weights, which):
+        columns, weights = column_of(entries, bits), weight_of(entries, bits) / (2 * len(order))
         owners = rows.reshape(-1, TILE).repeat(np.diff(offsets) // TILE, axis=0).ravel()
         real = weights > 0
         affinities[order[owners[real]], order[columns[real]]] = weights[real]
@@ -111,7 +114,7 @@ def test_fast_forces_match_exact_ones(prepare, blobs, monkeypatch, dims, dof):
 def test_grid_repulsion_matches_all_pairs(pool, scale, spacing, tolerance):
     points = clustered_map(4000) * np.float32(scale)
     forces = np.empty_like(points)
-    z = FftRepulsion(1, pool)(points, Mesh.around(points, spacing), forces)
+    z = FftRepulsion(1, pool)(points, Mesh.around(points, spacing, pool), forces)
     true_forces, true_z = true_repulsion(points.astype(float))
     assert error(forces, true_forces) < tolerance
     assert z == pytest.approx(true_z, rel=5e-3)
@@ -132,7 +135,9 @@ def test_strays_cost_no_accuracy(pool):
 def test_grid_repulsion_follows_the_tails(pool, dof):
     points = clustered_map(4000)
     forces = np.empty_like(points)
-    z = FftRepulsion(dof, pool)(points, Mesh.around(points, 0.35 * min(dof, 1) ** 0.5), forces)
+    z = FftRepulsion(dof, pool)(
+        points, Mesh.around(points, 0.35 * min(dof, 1) ** 0.5, pool), forces
+    )
     true_forces, true_z = true_repulsion(points.astype(float), dof)
     assert error(forces, true_forces) < 0.01
     assert z == pytest.approx(true_z, rel=5e-3)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tsne_cli.engine.affinities.sparse import count_columns
+from tsne_cli.engine.affinities.symmetric import count_columns
 from tsne_cli.engine.forces import attraction
 from tsne_cli.engine.native import KERNELS, store
 from tsne_cli.engine.native.store import is_stored

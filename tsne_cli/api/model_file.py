@@ -65,7 +65,6 @@ def model_bytes(model: Model) -> bytes:
         "axes": projection.axes,
         "embedding": reference.embedding,
         "dof": reference.dof,
-        "strays": reference.with_strays,
         "ordinary_reach": reference.novelty_scale,
         "label": schema.label,
     }
@@ -196,7 +195,6 @@ def _model_of(parts: _Parts) -> Model:
             embedding,
             parts.positive("dof"),
             parts.positive("ordinary_reach"),
-            parts.single("strays", "b") if "strays" in parts else False,
         ),
         None if label is None else _labels_of(parts, len(embedding)),
         Reading(

@@ -9,7 +9,7 @@ import numpy as np
 from tsne_cli.arrays import Array, Matrix
 from tsne_cli.engine.affinities.dense import dense_affinities
 from tsne_cli.engine.affinities.sample import AffinitySample
-from tsne_cli.engine.affinities.sparse import calibrate_neighbors, symmetrize
+from tsne_cli.engine.affinities.sparse import calibrate_neighbors
 from tsne_cli.engine.affinities.symmetric import Affinities
 from tsne_cli.engine.neighbors.graph import NeighborGraph, RecordedSearch
 from tsne_cli.engine.neighbors.search import Search
@@ -100,5 +100,5 @@ def find_affinities(
         search = RecordedSearch(search, keep)
         graph = search.graph
     conditional = calibrate_neighbors(search, plan, space.pool, progress.advance)
-    del search  # It holds a second copy of the data.
-    return symmetrize(conditional, space.pool), graph
+    del search  # Its codes are a second copy of the data.
+    return conditional.joint(space.pool), graph

@@ -52,8 +52,6 @@ class ReferenceMap:
     dof: float = 1.0
     novelty_scale: float = 1.0
     """The isolation that gives a novelty of 1."""
-    with_strays: bool = True
-    """Whether a far row is also compared with the old rows that are far. Not so in format 1."""
 
     def with_novelty_scale(self, normalized: Callable[[Indices], AnyMatrix], pool: Pool) -> Self:
         """Measured on some of its own rows, which `normalized` gives by their numbers."""
@@ -70,7 +68,7 @@ class ReferenceMap:
     def place(self, normalized: AnyMatrix, pool: Pool) -> Placement:
         projected = self._project(normalized, pool)
         k, metric = min(PLACING_NEIGHBORS, len(self.embedding)), self.projection.metric
-        found, is_old = nearest_old(self.rows, projected.matrix, k, metric, pool, self.with_strays)
+        found, is_old = nearest_old(self.rows, projected.matrix, k, metric, pool)
         blocks = map(found.at, slices(len(found.indices), 2048))
         points, affinities = map(np.vstack, zip(*pool.map(self._settle, blocks), strict=True))
         points[is_old] = self.embedding[found.indices[is_old, 0]]

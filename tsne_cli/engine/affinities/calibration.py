@@ -1,10 +1,13 @@
 """How strongly rows attract: p(j|i) = softmax_j(−βᵢ‖xᵢ−xⱼ‖²), with each βᵢ set by perplexity."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.arrays import Array
+from tsne_cli.arrays import Array, Floats, Matrix
+from tsne_cli.engine.native.elementary import power_of_two
+from tsne_cli.engine.native.kernel import Kernel
 
 # About what float32 resolves of an entropy. It gives the perplexity to four digits.
 ENTROPY_TOLERANCE = 5e-5
@@ -29,7 +32,7 @@ class Calibration(NamedTuple):
     precisions: Array
 
 
-def calibrate(distances: Array, perplexity: float) -> Calibration:
+def calibrate(distances: Array, perplexity: float, compiled: bool = False) -> Calibration:
     """Each row's p(j|i) and βᵢ, from its squared distances to other rows.
 
     Newton steps on log β, kept inside a bracket. A row whose nearest ties outnumber the
@@ -39,8 +42,9 @@ def calibrate(distances: Array, perplexity: float) -> Calibration:
     unit = _typical_gap(gaps, perplexity)
     gaps = np.minimum(gaps, unit[:, None] * 1e12) / unit[:, None]
 
-    affinities, log_precisions = _solve(gaps, float(np.log(perplexity)))
-    return Calibration(affinities, np.exp(log_precisions) / unit)
+    moments = _compiled_moments if compiled else _moments
+    precisions = np.exp(_solve(gaps, float(np.log(perplexity)), moments))
+    return Calibration(softmax(_logits(gaps, precisions)), precisions / unit)
 
 
 def mixture(scales: list[Calibration]) -> Array:
@@ -50,15 +54,15 @@ def mixture(scales: list[Calibration]) -> Array:
     return np.asarray(sum(scale.affinities for scale in scales) / len(scales))
 
 
-def _solve(gaps: Array, wanted_entropy: float) -> tuple[Array, Array]:
-    """The affinities, and log β."""
+def _solve(
+    gaps: Array, wanted_entropy: float, moments: Callable[[Array, Array], tuple[Array, Array]]
+) -> Array:
+    """Each row's log β."""
     first = [[FIRST_LOG_BETA], [-LOG_BETA_BRACKET], [LOG_BETA_BRACKET]]
     guess, low, high = np.array(first, gaps.dtype).repeat(len(gaps), axis=1)
-    affinities, log_precisions, rows = np.empty_like(gaps), guess.copy(), np.arange(len(gaps))
+    log_precisions, rows = guess.copy(), np.arange(len(gaps))
     for steps_left in reversed(range(MOST_NEWTON_STEPS)):
-        logits = gaps * -np.exp(guess)[:, None]
-        p = softmax(np.maximum(logits, LOWEST_LOGIT, out=logits))
-        entropy, variance = _entropy_and_variance(p, logits)
+        entropy, variance = moments(gaps, np.exp(guess))
         excess = entropy - wanted_entropy
         only_ties_left = (excess > 0) & (variance < 1e-12) & (guess > 10)
         done = (abs(excess) < ENTROPY_TOLERANCE) | only_ties_left | (steps_left == 0)
@@ -70,12 +74,12 @@ def _solve(gaps: Array, wanted_entropy: float) -> tuple[Array, Array]:
         better = np.where((low < newton) & (newton < high), newton, (low + high) / 2)
         guess = np.where(done, guess, better)
         # Setting rows aside costs as much as a step, so it waits until most are done.
-        if done.mean() > 0.6:
-            affinities[rows], log_precisions[rows] = p, guess
+        if np.count_nonzero(done) > 0.8 * len(done):
+            log_precisions[rows] = guess
             if done.all():
                 break
             rows, gaps, guess, low, high = (each[~done] for each in (rows, gaps, guess, low, high))
-    return affinities, log_precisions
+    return np.asarray(log_precisions)
 
 
 def _typical_gap(gaps: Array, perplexity: float) -> Array:
@@ -87,8 +91,37 @@ def _typical_gap(gaps: Array, perplexity: float) -> Array:
     return np.asarray(np.clip(typical, 1e-24, 1e24))
 
 
-def _entropy_and_variance(p: Array, logits: Array) -> tuple[Array, Array]:
-    """The largest logit of each row is 0, so log p = logit + log max p."""
-    weighted = p * logits
-    mean = weighted.sum(axis=1)
-    return -mean - np.log(p.max(axis=1)), np.einsum("ij,ij->i", weighted, logits) - mean**2
+def _logits(gaps: Array, precisions: Array) -> Array:
+    logits = gaps * -precisions[:, None]
+    return np.asarray(np.maximum(logits, LOWEST_LOGIT, out=logits))
+
+
+def _moments(gaps: Array, precisions: Array) -> tuple[Array, Array]:
+    """Each row's entropy, and its logits' variance. Its largest logit is 0, so no exp overflows."""
+    weighted = (weights := np.exp(logits := _logits(gaps, precisions))) * logits
+    return _from_sums(weights.sum(axis=1), weighted.sum(axis=1), np.vecdot(weighted, logits))
+
+
+def _compiled_moments(gaps: Array, precisions: Array) -> tuple[Array, Array]:
+    sums = np.zeros((3, len(gaps)), np.float32)
+    add_up_weights(np.ascontiguousarray(gaps.T), precisions, sums[0], sums[1], sums[2])
+    return _from_sums(*sums)
+
+
+def _from_sums(weights: Array, times_logits: Array, times_squares: Array) -> tuple[Array, Array]:
+    mean = times_logits / weights
+    return np.log(weights) - mean, times_squares / weights - mean * mean
+
+
+@Kernel
+def add_up_weights(
+    gaps: Matrix, precisions: Floats, weights: Floats, times_logits: Floats, times_squares: Floats
+) -> None:
+    """`gaps` has a column for each row, so that many rows share each instruction."""
+    for neighbor in range(len(gaps)):
+        for row in range(len(precisions)):
+            logit = max(-gaps[neighbor, row] * precisions[row], np.float32(LOWEST_LOGIT))
+            weight = power_of_two(logit * np.float32(1 / np.log(2)))
+            weights[row] += weight
+            times_logits[row] += weight * logit
+            times_squares[row] += weight * logit * logit

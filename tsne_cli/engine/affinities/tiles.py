@@ -4,13 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.arrays import Floats, Indices, Offsets, offsets_of
+from tsne_cli.arrays import Indices, Offsets, aligned_zeros, offsets_of
 from tsne_cli.engine.native.kernel import Kernel
 
 # A vector of float32 on the widest processors.
 TILE = 16
 # Rows are sorted by length within this many, which keeps both padding and cache misses low.
 SORTED_ROWS = 256
+
+
+class CsrBlock(NamedTuple):
+    """Consecutive rows of a sparse matrix in CSR form, each with its columns ascending."""
+
+    first_row: int
+    offsets: Offsets
+    entries: Indices
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.first_row, self.first_row + len(self.offsets) - 1)
 
 
 class Tiles(NamedTuple):
@@ -21,34 +33,25 @@ class Tiles(NamedTuple):
 
     rows: Indices
     offsets: Offsets
-    columns: Indices
-    weights: Floats
+    entries: Indices
 
 
-def tile(first_row: int, offsets: Offsets, columns: Indices, weights: Floats) -> Tiles:
-    """From rows in CSR form."""
-    lengths = np.diff(offsets)
-    order = np.lexsort((lengths, np.arange(len(lengths)) // SORTED_ROWS)).astype(np.uint32)
-    order = np.append(order, order[-1].repeat(-len(order) % TILE))
+def tile(block: CsrBlock) -> Tiles:
+    lengths = np.diff(block.offsets)
+    ranked = np.argsort(np.arange(len(lengths)) // SORTED_ROWS << 32 | lengths, kind="stable")
+    order = np.append(ranked, ranked[-1].repeat(-len(ranked) % TILE)).astype(np.uint32)
     starts = offsets_of(TILE * lengths[order].reshape(-1, TILE).max(axis=1))
-    size = starts[-1]
-    tiles = Tiles(order + first_row, starts, np.zeros(size, np.uint32), np.zeros(size, np.float32))
-    interleave(order, offsets, columns, weights, *tiles[1:])
-    return tiles
+    entries = aligned_zeros((starts[-1],), np.uint32)
+    interleave(order, block.offsets, block.entries, starts, entries)
+    return Tiles(order + np.uint32(block.first_row), starts, entries)
 
 
 @Kernel
 def interleave(
-    order: Indices,
-    offsets: Offsets,
-    columns: Indices,
-    weights: Floats,
-    tile_offsets: Offsets,
-    tile_columns: Indices,
-    tile_weights: Floats,
+    order: Indices, offsets: Offsets, entries: Indices, tile_offsets: Offsets, tiled: Indices
 ) -> None:
     for position in range(len(order)):
-        place = tile_offsets[position // TILE] + position % TILE
-        for entry in range(offsets[order[position]], offsets[order[position] + 1]):
-            tile_columns[place], tile_weights[place] = columns[entry], weights[entry]
-            place += TILE
+        place, row = np.uint64(tile_offsets[position // TILE] + position % TILE), order[position]
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            tiled[place] = entries[entry]
+            place += np.uint64(TILE)

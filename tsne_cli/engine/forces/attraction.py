@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.arrays import Floats, Indices, Matrix, Offsets
+from tsne_cli.engine.affinities.entries import weight_of
 from tsne_cli.engine.affinities.tiles import TILE
 from tsne_cli.engine.native import Kernel, helper
-from tsne_cli.engine.native.lanes import fetch, load
+from tsne_cli.engine.native.lanes import fetch, high_bits, load, whole_to_float
 
 FLAT = np.zeros(TILE, np.float32)
 
@@ -16,28 +17,32 @@ FLAT = np.zeros(TILE, np.float32)
 def attract(
     rows: Indices,
     offsets: Offsets,
-    columns: Indices,
-    weights: Floats,
+    entries: Indices,
+    bits: int,
     points: Matrix,
     dof: float,
     forces: Matrix,
     stiffness: Floats,
 ) -> None:
     """Points in a plane have two columns. Points in space have four, and the last is unused."""
-    softness = np.float32(1) / dof
+    softness, mask = np.float32(1) / dof, (1 << bits) - 1
+    unit = weight_of(1 << bits, bits) / np.float32(2 * len(points))
     for number in range(len(offsets) - 1):
-        x, y, z = _coordinates(points, rows, TILE * number)
+        x, y, z = _coordinates(points, rows, TILE * number, 2**32 - 1)
         force_x = force_y = force_z = total_pull = 0 * x
         for entry in range(offsets[number], offsets[number + 1], TILE):
-            other_x, other_y, other_z = _coordinates(points, columns, entry)
+            other_x, other_y, other_z = _coordinates(points, entries, entry, mask)
             dx, dy, dz = x - other_x, y - other_y, z - other_z
-            pull = load(weights, entry, TILE) / (1 + softness * (dx * dx + dy * dy + dz * dz))
+            root = whole_to_float(high_bits(load(entries, entry, TILE), bits))
+            pull = root * root / (1 + softness * (dx * dx + dy * dy + dz * dz))
             force_x, force_y, force_z = (
                 force_x + pull * dx,
                 force_y + pull * dy,
                 force_z + pull * dz,
             )
             total_pull = total_pull + pull
+        force_x, force_y, force_z = unit * force_x, unit * force_y, unit * force_z
+        total_pull = unit * total_pull
         for lane in range(TILE):
             row = rows[TILE * number + lane]
             forces[row, 0], forces[row, 1] = force_x[lane], force_y[lane]
@@ -47,9 +52,9 @@ def attract(
 
 
 @helper
-def _coordinates(points: Matrix, indices: Indices, start: Any) -> Any:
+def _coordinates(points: Matrix, indices: Indices, start: Any, mask: Any) -> Any:
     if points.shape[1] > 2:
-        x, y, z, _ = fetch(points, indices, start, TILE, 4)
+        x, y, z, _ = fetch(points, indices, start, mask, TILE, 4)
         return x, y, z
-    x, y = fetch(points, indices, start, TILE, 2)
+    x, y = fetch(points, indices, start, mask, TILE, 2)
     return x, y, load(FLAT, 0, TILE)

@@ -11,10 +11,11 @@ from tsne_cli.engine.native.threads import Pool
 
 
 class ExactForces:
-    def __init__(self, joint: Array, dof: float, pool: Pool) -> None:
-        self._joint, self._dof, self._pool = joint, dof, pool
+    def __init__(self, joint: Array, points: Array, dof: float, pool: Pool) -> None:
+        self._joint, self._points, self._dof, self._pool = joint, points, dof, pool
 
-    def at(self, points: Array, precise: bool = True) -> Forces:
+    def now(self, precise: bool = True, coarse: bool = False) -> Forces:
+        points = self._points
         inverse_of = _inverse_rows(points, self._dof)
         with_ones = np.column_stack([points, np.ones(len(points))])
         sums = np.empty((2, *with_ones.shape))
@@ -34,8 +35,8 @@ class ExactForces:
         attraction, repulsion = (points * sums[..., -1:] - sums[..., :-1]).astype(points.dtype)
         return Forces(attraction, repulsion, sums[0, :, -1].astype(points.dtype), z)
 
-    def running_kl(self, points: Array) -> float:
-        return exact_kl(self._joint, points, self._dof, self._pool)
+    def running_kl(self) -> float:
+        return exact_kl(self._joint, self._points, self._dof, self._pool)
 
 
 def exact_kl(joint: Array, points: Array, dof: float, pool: Pool) -> float:

@@ -18,7 +18,9 @@ from tsne_cli.engine.native.threads import Pool
 FEWEST_NODES, MOST_NODES = 64, 4096
 # A cubic spline covers four nodes, and rounding may add one.
 SPLINE_MARGIN = 5
-GATHERED_ROWS = 20_000
+BLOCK_ROWS = 2**14
+# Clearing and adding up the blocks' grids should cost little beside spreading the points.
+NODES_PER_SPREAD_ROW, MOST_GRIDS = 2, 128
 # Lengths whose double has only small prime factors, so that the FFT is quick.
 FFT_SIZES = sorted(odd << shift for odd in (8, 9, 10, 12, 15) for shift in range(1, 10))
 
@@ -32,9 +34,11 @@ class Mesh(NamedTuple):
     width: int
 
     @staticmethod
-    def around(points: Matrix, spacing: float) -> "Mesh":
-        box = np.empty((2, 2), np.float32)
-        bound(points, box)
+    def around(points: Matrix, spacing: float, pool: Pool) -> "Mesh":
+        blocks = slices(len(points), 8 * BLOCK_ROWS)
+        corners, box = np.empty((len(blocks), 2, 2), np.float32), np.empty((2, 2), np.float32)
+        pool.map(lambda block: bound(points[blocks[block]], corners[block]), range(len(blocks)))
+        bound(corners.reshape(-1, 2), box)
         extent = box[1].astype(np.float64) - box[0]
         # Finer for a small map, in steps, so that spectra are reused.
         finer = max(float(extent.max()), 1e-6) / FEWEST_NODES
@@ -51,18 +55,35 @@ class FftRepulsion:
         """Fill `forces` and return Z."""
         corner, spacing, height, width = mesh
         frame = np.array([*corner, 1 / spacing], np.float32)
-        charges = np.zeros((height, width), np.float32)
-        # A node adds its points in row order whichever strip holds it, so any cut gives one result.
-        strips = slices(height, math.ceil(height / max(self._pool.threads // 2, 1)))
-        self._pool.map(lambda strip: spread(points, frame, strip.start, charges[strip]), strips)
+        charges = self._spread(points, frame, height, width)
         padded = tuple(2 * next(n for n in FFT_SIZES if n >= size) for size in charges.shape)
         kernel, baseline = _kernel_spectrum(*padded, spacing, self._dof)
         field = self._convolve(charges, kernel)
-        blocks = slices(len(points), GATHERED_ROWS)
+        blocks = slices(len(points), BLOCK_ROWS)
         self._pool.map(lambda b: gather(points[b], frame, field, forces[b]), blocks)
         # Spreading and gathering share their weights, so Σφ(yᵢ) is a sum over the nodes.
         potential = np.vecdot(charges, field[:, :width]).sum(dtype=np.float64)
         return float(potential) + baseline * len(points) ** 2 - len(points)
+
+    def _spread(self, points: Matrix, frame: Array, height: int, width: int) -> Matrix:
+        """Each block of points has a grid of its own, so that no two threads add to one node."""
+
+        def of_block(block: slice) -> Matrix:
+            charges = np.zeros((height, width), np.float32)
+            spread(points[block], frame, charges)
+            return charges
+
+        size = max(
+            2 * BLOCK_ROWS, height * width // NODES_PER_SPREAD_ROW, -(-len(points) // MOST_GRIDS)
+        )
+        total, *others = self._pool.map(of_block, slices(len(points), size))
+
+        def add_up(strip: slice) -> None:
+            for other in others:
+                total[strip] += other[strip]
+
+        self._pool.map(add_up, slices(height, max(2**16 // width, 1)) if others else [])
+        return total
 
     def _convolve(self, charges: Matrix, kernel: Array) -> Matrix:
         """Padded twofold against wrapping round, but the padding's rows are never transformed."""

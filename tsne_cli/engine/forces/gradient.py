@@ -1,10 +1,11 @@
 """What both methods give the optimiser: the forces on a map, and from them the gradient."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tsne_cli.arrays import Array
+from tsne_cli.engine.native.kernel import helper
 
 
 class Forces(NamedTuple):
@@ -15,12 +16,22 @@ class Forces(NamedTuple):
     stiffness: Array
     z: float
 
-    def gradient(self, exaggeration: float = 1, rows: slice = slice(None)) -> Array:
-        """In column order, as the optimisers want it."""
-        gradient = np.multiply(self.attraction[rows], 4 * exaggeration, order="F")
-        gradient -= np.multiply(self.repulsion[rows], 4 / self.z, order="F")
-        return np.asarray(gradient)
+    def of(self, rows: slice) -> "Forces":
+        return Forces(self.attraction[rows], self.repulsion[rows], self.stiffness[rows], self.z)
 
-    def curvature(self, exaggeration: float, rows: slice) -> Array:
-        """Of a point's attraction or, on a very sparse map, of its collision with another."""
-        return np.asarray(np.maximum(4 * exaggeration * self.stiffness[rows], 4 / self.z))
+    def gradient(self, exaggeration: float = 1) -> Array:
+        """In column order, as the optimisers want it."""
+        attraction, repulsion = map(np.asfortranarray, (self.attraction, self.repulsion))
+        return np.asarray(slope(attraction, repulsion, 4 * exaggeration, 4 / self.z))
+
+
+@helper
+def slope(attraction: Any, repulsion: Any, pull: Any, push: Any) -> Any:
+    """`pull` is 4 × the exaggeration, and `push` is 4 / Z."""
+    return attraction * pull - repulsion * push
+
+
+@helper
+def curvature(stiffness: Any, pull: Any, push: Any) -> Any:
+    """Of a point's attraction or, on a very sparse map, of its collision with another."""
+    return np.maximum(pull * stiffness, push)

@@ -39,7 +39,7 @@ class Repulsion:
     def __call__(self, points: Matrix, accuracy: Accuracy, forces: Matrix) -> float:
         """Fill `forces` and return Z."""
         if self._dims < 3:
-            mesh = Mesh.around(points, self._scale * accuracy.spacing)
+            mesh = Mesh.around(points, self._scale * accuracy.spacing, self._pool)
             is_crowded = mesh.height * mesh.width <= accuracy.nodes_per_row * self._rows
             if is_crowded and max(mesh.height, mesh.width) <= MOST_NODES:
                 return self._grid(points, mesh, forces)

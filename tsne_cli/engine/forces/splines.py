@@ -16,19 +16,16 @@ CUBIC = np.array([[1, 4, 1, 0], [-3, 0, 3, 0], [3, -6, 3, 0], [-1, 3, -3, 1]], n
 
 
 @Kernel
-def spread(points: Matrix, frame: Floats, first_row: int, charges: Matrix) -> None:
-    """Add the points' unit charges to a strip of the grid that starts at `first_row`."""
-    height, width = charges.shape
+def spread(points: Matrix, frame: Floats, charges: Matrix) -> None:
+    """Add the points' unit charges to the grid."""
+    width = charges.shape[1]
     for point in range(len(points)):
         top, down = _locate(points[point, 0], frame[0], frame[2])
-        top -= first_row
-        if -4 < top < height:
-            left, across = _locate(points[point, 1], frame[1], frame[2])
-            row_weights, weights = _weights(down), _weights(across)
-            for row in range(4):
-                if 0 <= top + row < height:
-                    nodes = (top + row) * width + left
-                    store(charges, nodes, load(charges, nodes, 4) + row_weights[row] * weights)
+        left, across = _locate(points[point, 1], frame[1], frame[2])
+        row_weights, weights = _weights(down), _weights(across)
+        for row in range(4):
+            nodes = (top + row) * width + left
+            store(charges, nodes, load(charges, nodes, 4) + row_weights[row] * weights)
 
 
 @Kernel

@@ -9,8 +9,9 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from tsne_cli.engine.native import lanes
+from tsne_cli.engine.native.instructions import BYTE, INDEX, byte_products, intrinsic
 
-FLOAT, INDEX = ir.FloatType(), ir.IntType(32)
+FLOAT, WORD = ir.FloatType(), ir.IntType(64)
 ARITHMETIC = {
     operator.add: "fadd",
     operator.sub: "fsub",
@@ -20,9 +21,10 @@ ARITHMETIC = {
 
 
 class LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self, count: int) -> None:
-        self.count, self.vector = count, ir.VectorType(FLOAT, count)
-        super().__init__(f"lanes{count}")
+    def __init__(self, count: int, element: Any = types.float32) -> None:
+        self.count = count
+        self.vector = ir.VectorType(FLOAT if element == types.float32 else INDEX, count)
+        super().__init__(f"lanes{count}{element}")
 
 
 register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
@@ -34,6 +36,7 @@ class Call:
     def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
         self.context, self.builder, self.values = context, builder, values
         self.kinds, self.result = signature.args, signature.return_type
+        self.features = context.codegen().magic_tuple()[-1].split(",")
 
     def cast(self, position: int, kind: Any) -> Any:
         return self.context.cast(self.builder, self.values[position], self.kinds[position], kind)
@@ -61,8 +64,10 @@ def _define(
 ) -> None:
     """`result` gives the type for the arguments' types, where those are the kinds in `takes`."""
 
-    def typer(a: Any = None, b: Any = None, c: Any = None, d: Any = None, e: Any = None) -> Any:
-        kinds = [kind for kind in (a, b, c, d, e) if kind is not None]
+    def typer(
+        a: Any = None, b: Any = None, c: Any = None, d: Any = None, e: Any = None, f: Any = None
+    ) -> Any:
+        kinds = [kind for kind in (a, b, c, d, e, f) if kind is not None]
         fits = len(kinds) == len(takes) and all(map(isinstance, kinds, takes))
         return result(*kinds) if fits else None
 
@@ -84,7 +89,9 @@ def _fetch(call: Call) -> Any:
     builder, count, start = call.builder, call.result[0].count, call.cast(2, types.intp)
     word, width = start.type, len(call.result)
     places = [builder.add(start, word(lane)) for lane in range(count)]
-    indices = [builder.zext(builder.load(call.address(1, place, INDEX)), word) for place in places]
+    mask = call.cast(3, types.uint32)
+    masked = [builder.and_(builder.load(call.address(1, place, INDEX)), mask) for place in places]
+    indices = [builder.zext(index, word) for index in masked]
     columns = []
     for first in range(0, width, 2):
         offsets = [builder.add(builder.mul(index, word(width)), word(first)) for index in indices]
@@ -96,12 +103,64 @@ def _fetch(call: Call) -> Any:
     return call.context.make_tuple(builder, call.result, columns)
 
 
+def _load_first(call: Call) -> Any:
+    kind, present = call.result, call.cast(2, types.int32)
+    numbers = ir.VectorType(INDEX, kind.count)(list(range(kind.count)))
+    mask = call.builder.icmp_signed("<", numbers, call.pack([present] * kind.count))
+    address, zeros = call.address(0, call.cast(1, types.intp), kind.vector), kind.vector(None)
+    name = f"llvm.masked.load.v{kind.count}f32.p0"
+    return intrinsic(call.builder, name, kind.vector, address, INDEX(4), mask, zeros)
+
+
 def _total(call: Call) -> Any:
-    kind = call.kinds[0]
-    signature = ir.FunctionType(FLOAT, [FLOAT, kind.vector])
-    name = f"llvm.vector.reduce.fadd.v{kind.count}f32"
-    add_up = call.builder.module.declare_intrinsic(name, fnty=signature)
-    return call.builder.call(add_up, [FLOAT(0), call.values[0]], fastmath=["fast"])
+    name = f"llvm.vector.reduce.fadd.v{call.kinds[0].count}f32"
+    return intrinsic(call.builder, name, FLOAT, FLOAT(0), *call.values, fastmath=["fast"])
+
+
+def _largest(call: Call) -> Any:
+    name = f"llvm.vector.reduce.fmax.v{call.kinds[0].count}f32"
+    return intrinsic(call.builder, name, FLOAT, *call.values, fastmath=["fast"])
+
+
+def _whole_to_float(call: Call) -> Any:
+    return call.builder.sitofp(call.values[0], call.result.vector)
+
+
+def _high_bits(call: Call) -> Any:
+    return call.builder.lshr(
+        call.values[0], call.pack([call.cast(1, types.uint32)] * call.result.count)
+    )
+
+
+def _store_bytes(call: Call) -> None:
+    builder, count = call.builder, call.kinds[2].count
+    whole = builder.fptosi(call.values[2], ir.VectorType(INDEX, count))
+    narrow = builder.trunc(whole, ir.VectorType(BYTE, count))
+    builder.store(narrow, call.address(0, call.cast(1, types.intp), narrow.type), align=4)
+
+
+def _add_products(call: Call) -> Any:
+    copies = call.pack([call.cast(2, types.uint32)] * call.result.count)
+    return byte_products(call.builder, call.features, call.values[0], call.values[1], copies)
+
+
+def _below(call: Call) -> tuple[Any, Any]:
+    """Which of the last lanes are under the bound that follows them, and how many are."""
+    builder, count = call.builder, call.kinds[-2].count
+    bounds = call.pack([call.cast(-1, types.float32)] * count)
+    mask = builder.fcmp_ordered("<", call.values[-2], bounds)
+    return mask, builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(count)), WORD))
+
+
+def _store_below(call: Call) -> None:
+    builder, values, (mask, count) = call.builder, call.values[2], _below(call)
+    shape = f"v{values.type.count}{values.type.element.intrinsic_name}"
+    name = f"llvm.experimental.vector.compress.{shape}"
+    # Where packing takes many instructions, it pays to see first whether there is anything to pack.
+    is_due = builder.icmp_signed(">", count, WORD(-1 if "+avx512f" in call.features else 0))
+    with builder.if_then(is_due):
+        packed = intrinsic(builder, name, values.type, values, mask, values.type(ir.Undefined))
+        builder.store(packed, call.address(0, call.cast(1, types.intp), values.type), align=4)
 
 
 def _arithmetic(name: str) -> Callable[[Call], Any]:
@@ -109,10 +168,8 @@ def _arithmetic(name: str) -> Callable[[Call], Any]:
 
 
 def _size(call: Call) -> Any:
-    kind = call.result
-    signature = ir.FunctionType(kind.vector, [kind.vector])
-    size = call.builder.module.declare_intrinsic(f"llvm.fabs.v{kind.count}f32", fnty=signature)
-    return call.builder.call(size, call.values)
+    name = f"llvm.fabs.v{call.result.count}f32"
+    return intrinsic(call.builder, name, call.result.vector, *call.values)
 
 
 def _choice(relation: str) -> Callable[[Call], Any]:
@@ -126,7 +183,7 @@ def _lane(call: Call) -> Any:
 
 
 def _counted_lanes(*kinds: Any) -> LanesType:
-    return LanesType(kinds[-1].literal_value)
+    return LanesType(kinds[-1].literal_value, kinds[0].dtype)
 
 
 def _counted_columns(*kinds: Any) -> Any:
@@ -137,8 +194,19 @@ def define_lanes() -> None:
     array, whole, constant = types.Array, types.Integer, types.IntegerLiteral
     _define(lanes.load, _counted_lanes, _load, array, whole, constant)
     _define(lanes.store, lambda *_: types.none, _store, array, whole, LanesType)
-    _define(lanes.fetch, _counted_columns, _fetch, array, array, whole, constant, constant)
+    _define(lanes.fetch, _counted_columns, _fetch, array, array, whole, whole, constant, constant)
     _define(lanes.total, lambda _: types.float32, _total, LanesType)
+    _define(lanes.load_first, _counted_lanes, _load_first, array, whole, whole, constant)
+    _define(lanes.largest, lambda _: types.float32, _largest, LanesType)
+    _define(lanes.whole_to_float, lambda a: LanesType(a.count), _whole_to_float, LanesType)
+    _define(lanes.high_bits, lambda a, _: a, _high_bits, LanesType, whole)
+    _define(lanes.store_bytes, lambda *_: types.none, _store_bytes, array, whole, LanesType)
+    _define(lanes.add_products, lambda a, *_: a, _add_products, LanesType, LanesType, whole)
+    compared = LanesType, types.Number
+    _define(lanes.count_below, lambda *_: types.int64, lambda call: _below(call)[1], *compared)
+    _define(
+        lanes.store_below, lambda *_: types.none, _store_below, array, whole, LanesType, *compared
+    )
     _define(operator.getitem, lambda *_: types.float32, _lane, LanesType, whole)
     _define(abs, lambda a: a, _size, LanesType)
     _define(min, lambda a, _: a, _choice("<"), LanesType, LanesType)

@@ -11,6 +11,7 @@ from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
+import numpy as np
 
 from tsne_cli import arrays
 from tsne_cli.engine.native.kernel import HELPERS, Kernel
@@ -87,13 +88,15 @@ def _toolchain() -> int:
 
 @cache
 def _build_id(kernel: Kernel[..., Any]) -> str:
-    """Changes with the toolchain, the kernel's file, and the helpers and numbers it imports."""
-    scope = kernel.function.__globals__
-    functions = [kernel.function, *(each for each in HELPERS if scope.get(each.__name__) is each)]
+    """Changes with the toolchain, the kernel's file, and the helpers and numbers that it uses."""
+    functions, numbers = [kernel.function], []
+    for function in functions:
+        named = [function.__globals__.get(name) for name in function.__code__.co_names]
+        functions += [f for f in HELPERS if f not in functions and any(f is n for n in named)]
+        numbers += [value for value in named if isinstance(value, int | float | np.number)]
     files = sorted({Path(function.__code__.co_filename) for function in functions})
-    named = [scope.get(name) for function in functions for name in function.__code__.co_names]
-    numbers = repr([value for value in named if isinstance(value, int | float)]).encode()
-    return f"{_toolchain():08x}{zlib.crc32(b''.join(map(Path.read_bytes, files)) + numbers):08x}"
+    source = b"".join(map(Path.read_bytes, files)) + repr(numbers).encode()
+    return f"{_toolchain():08x}{zlib.crc32(source):08x}"
 
 
 def _paths(kernel: Kernel[..., Any]) -> Iterator[Path]:

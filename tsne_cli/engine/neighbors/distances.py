@@ -4,11 +4,13 @@ The product is faster. Subtracting suits the Manhattan metric, loses nothing far
 and gives a pair of rows the same bits whatever other rows are measured with it.
 """
 
+from typing import Any
+
 import numpy as np
 
 from tsne_cli.arrays import Array, Floats, Indices, Matrix, slices
-from tsne_cli.engine.native import Kernel
-from tsne_cli.engine.native.lanes import load, store
+from tsne_cli.engine.native import Kernel, helper
+from tsne_cli.engine.native.lanes import Lanes, load, store
 from tsne_cli.settings import Metric
 
 PANEL = 64
@@ -32,19 +34,31 @@ def add_up_offsets(
 ) -> None:
     for first in range(0, len(candidates), PANEL):
         count = min(PANEL, len(candidates) - first)
-        for lane in range(count):
-            for column in range(len(panel)):
-                panel[column, lane] = matrix[candidates[first + lane], column]
+        fill_panel(matrix, candidates, first, count, panel)
         for row in range(len(rows)):
-            totals = 0 * load(panel, 0, PANEL)
-            for column in range(len(panel)):
-                offsets = load(panel, column * PANEL, PANEL) - rows[row, column]
-                totals = totals + (offsets * offsets if squares else abs(offsets))
+            totals = offsets_to_panel(rows, row, panel, squares)
             if count == PANEL:
                 store(sums, row * len(candidates) + first, totals)
             else:
                 for lane in range(count):
                     sums[row, first + lane] = totals[lane]
+
+
+@helper
+def fill_panel(matrix: Matrix, candidates: Indices, first: Any, count: Any, panel: Matrix) -> None:
+    """A column for each of some candidates."""
+    for lane in range(count):
+        for column in range(len(panel)):
+            panel[column, lane] = matrix[candidates[first + lane], column]
+
+
+@helper
+def offsets_to_panel(rows: Matrix, row: Any, panel: Matrix, squares: Any) -> Lanes:
+    totals = 0 * load(panel, 0, PANEL)
+    for column in range(len(panel)):
+        offsets = load(panel, column * PANEL, PANEL) - rows[row, column]
+        totals = totals + (offsets * offsets if squares else abs(offsets))
+    return totals
 
 
 def as_squared(sums: Array, metric: Metric) -> Array:

@@ -31,6 +31,9 @@ class Neighbors(NamedTuple):
     def at(self, rows: Any) -> "Neighbors":
         return Neighbors(self.indices[rows], self.distances[rows])
 
+    def put(self, rows: Any, others: "Neighbors") -> None:
+        self.indices[rows], self.distances[rows] = others
+
     def nearest(self, k: int) -> "Neighbors":
         return self.take(np.argpartition(self.distances, k - 1, axis=1)[:, :k])
 
@@ -77,5 +80,5 @@ def _nearest_by_product(
     if lost.any() and len(doubtful := np.flatnonzero(lost.sum(axis=1) >= FEWEST_LOST)):
         rows = rows[doubtful]
         again = nearest_directly(matrix[rows], rows, matrix, candidates, k, "euclidean")
-        found.indices[doubtful], found.distances[doubtful] = again
+        found.put(doubtful, Neighbors(*again))
     return found

@@ -8,7 +8,7 @@ from tsne_cli.arrays import Array, Matrix, slices
 from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.distances import as_squared, squared_offsets
 from tsne_cli.engine.neighbors.knn import Neighbors
-from tsne_cli.engine.neighbors.search import CellSearch
+from tsne_cli.engine.neighbors.search import search_rows
 from tsne_cli.engine.neighbors.sparse_rows import SparseRows
 from tsne_cli.engine.neighbors.top_k import smallest
 from tsne_cli.matrices import squared_lengths
@@ -21,12 +21,12 @@ SAME_AMONG_NEIGHBORS, SAME_IN_LENGTH = 1e-8, 1e-11
 WINDOW = 6
 
 
-def nearest_old(
-    old: Any, new: Any, k: int, metric: Metric, pool: Pool, with_strays: bool
-) -> tuple[Neighbors, Array]:
+def nearest_old(old: Any, new: Any, k: int, metric: Metric, pool: Pool) -> tuple[Neighbors, Array]:
     """Nearest first, and whether the nearest is the row itself."""
     if isinstance(old, np.ndarray):
-        found = CellSearch(old, k, pool, metric).neighbors_of_new(new, pool, with_strays)
+        search = search_rows(old, k, pool, metric)
+        places, distances = search.neighbors_of_new(new, pool)
+        found = Neighbors(search.order[places], distances).take(distances.argsort(kind="stable"))
     else:
         found = _among_sparse(SparseRows(old, 1, pool, metric), new, k)
     rounding = as_squared(SAME_IN_LENGTH * squared_lengths(new), metric) * (metric != "manhattan")

@@ -11,7 +11,7 @@ from tsne_cli.arrays import Array, Indices, Matrix, quantile, sample_rows, slice
 from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.distances import as_squared, squared_offsets, summed_offsets
 from tsne_cli.engine.neighbors.knn import Neighbors
-from tsne_cli.engine.neighbors.search import CellSearch, Search, exact_neighbors
+from tsne_cli.engine.neighbors.search import Search, exact_neighbors, search_rows
 from tsne_cli.engine.neighbors.top_k import smallest
 from tsne_cli.engine.preprocess.centering import MEDIAN_ROWS
 from tsne_cli.matrices import squared_lengths
@@ -119,7 +119,7 @@ class Coordinates(Space):
         return Coordinates(self.matrix[rows], self.unit, self.pool, self.metric)
 
     def search(self, k: int) -> Search:
-        return CellSearch(self.matrix, k, self.pool, self.metric)
+        return search_rows(self.matrix, k, self.pool, self.metric)
 
     def neighbors(self, rows: Indices, k: int) -> Neighbors:
         if self.rows <= MOST_ROWS_WITHOUT_KERNELS:

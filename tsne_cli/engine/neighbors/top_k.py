@@ -80,7 +80,7 @@ def select(
             tie = False
             if keys[slot] == bound:
                 # A fair draw, or all rows would take the first ties and make hubs of them.
-                tie = _draw(rows[row], candidates[places[slot]], ties_left) < ties_wanted
+                tie = draw(rows[row], candidates[places[slot]], ties_left) < ties_wanted
                 ties_left, ties_wanted = ties_left - 1, ties_wanted - tie
             kept += np.uint64((keys[slot] < bound) | tie)
             if kept == np.uint64(k):
@@ -94,7 +94,7 @@ def _key(distance: Any) -> Any:
 
 
 @helper
-def _draw(row: Any, other: Any, count: Any) -> Any:
+def draw(row: Any, other: Any, count: Any) -> Any:
     """A number below `count` that depends on the two rows alone, by splitmix64's mixing."""
     bits = (np.uint64(row) << np.uint64(32) | np.uint64(other)) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)

@@ -1,18 +1,21 @@
 """From a gradient to a move. Arrays are in column order, which NumPy works through fastest."""
 
+from typing import Any
+
 import numpy as np
 
 from tsne_cli.arrays import Array
+from tsne_cli.engine.native.kernel import helper
 from tsne_cli.engine.optimize.schedule import Step
 
 # A few widths of the kernel. Further out, the gradient says nothing about the loss.
 LONGEST_MOVE = 5.0
 # A gain that falls faster than this pumps energy into points that swing through a tight cluster.
-GAIN_GROWTH, GAIN_DECAY, LEAST_GAIN = 0.2, 0.95, 0.01
+GAIN_GROWTH, GAIN_DECAY, LEAST_GAIN = map(np.float32, (0.2, 0.95, 0.01))
 # A step of more than 2 / stiffness throws a point further past its neighbours than it was before.
 STABLE_STEP = 2.0
 # The stiffness is an estimate. A point that turns right round at this speed had too long a step.
-THROWN_SPEED, THROWN_DECAY = 0.25, 0.8
+THROWN_SPEED, THROWN_LOSS = map(np.float32, (0.25, 0.2))
 # Kingma and Ba's decay rates, as 1 − β. Their ε of 1e-8 would swamp a large map's gradients.
 MEAN_RATE, SQUARE_RATE, EPSILON = 0.1, 0.001, 1e-16
 
@@ -30,16 +33,32 @@ class Momentum:
 
     def move(self, gradient: Array, stiffness: Array, step: Step) -> Array:
         velocity = self._velocity
-        uphill = _dot(gradient, velocity)
-        gains = self._gains + GAIN_GROWTH
-        gains += (uphill > 0) * (self._gains * GAIN_DECAY - gains)
-        np.minimum(gains, self._stable_steps / (step.learning_rate * stiffness), out=gains)
-        rates = step.learning_rate * np.maximum(gains, LEAST_GAIN, out=self._gains)
-        reversal = rates * uphill - step.momentum * _dot(velocity, velocity)
-        self._stable_steps[np.flatnonzero(reversal > THROWN_SPEED**2)] *= THROWN_DECAY
+        self._gains, self._stable_steps = adapted(
+            self._gains,
+            self._stable_steps,
+            _dot(gradient, velocity),
+            _dot(velocity, velocity),
+            stiffness,
+            step.learning_rate,
+            step.momentum,
+        )
         velocity *= step.momentum
-        velocity -= rates[:, None] * gradient
+        velocity -= (step.learning_rate * self._gains)[:, None] * gradient
         return _shortened(velocity)
+
+
+@helper
+def adapted(
+    gain: Any, stable_step: Any, uphill: Any, speed: Any, stiffness: Any, rate: Any, momentum: Any
+) -> tuple[Any, Any]:
+    """The next gain and stable step, of one point or of many. `speed` is squared."""
+    grown = gain + GAIN_GROWTH
+    gain = np.minimum(
+        grown + (uphill > 0) * (gain * GAIN_DECAY - grown), stable_step / (rate * stiffness)
+    )
+    gain = np.maximum(gain, LEAST_GAIN)
+    is_thrown = rate * gain * uphill - momentum * speed > THROWN_SPEED * THROWN_SPEED
+    return gain, stable_step - is_thrown * (THROWN_LOSS * stable_step)
 
 
 class Adam:

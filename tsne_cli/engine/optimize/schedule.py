@@ -8,6 +8,8 @@ from tsne_cli.engine.plan import Plan
 # Shares of the steps. A third is exaggerated, as in openTSNE, and the end of that third lets go.
 # The last ninth damps the swinging that a high momentum leaves, and its end needs precise forces.
 GATHERING, EXAGGERATED, SETTLING, PRECISE_END = 0.23, 0.34, 0.11, 0.04
+# Until here a coarse P does as well. Any later, the fine one has too few steps to sort the rows.
+COARSE = 0.5
 # From a laid-out start, clusters gather in this many steps. More do best to let go of them slowly.
 MOST_GATHERING_STEPS = 60
 # van der Maaten's momentum, which does not overshoot.
@@ -27,6 +29,7 @@ class Step(NamedTuple):
     momentum: float = 0.0
     # Rough forces spread a map as well as precise ones. Only the last steps need those.
     precise: bool = True
+    coarse: bool = False
 
 
 def schedule(plan: Plan) -> Iterator[Step]:
@@ -44,4 +47,4 @@ def schedule(plan: Plan) -> Iterator[Step]:
         if plan.optimizer == "adam":
             rate *= ADAM_DECAY ** (step // ADAM_DECAY_STEPS)
         momentum = CALM_MOMENTUM if held or done >= 1 - SETTLING else spreading
-        yield Step(exaggeration, rate, momentum, precise=done >= 1 - PRECISE_END)
+        yield Step(exaggeration, rate, momentum, done >= 1 - PRECISE_END, done < COARSE)

@@ -23,8 +23,8 @@ CELL_ROWS = 100
 LARGEST_CELL = 256
 MOST_PARTS = 128
 # Cells only have to be compact, so a few steps on a sample do.
-LLOYD_STEPS = 4
-ROWS_PER_CENTRE = 128
+LLOYD_STEPS = 3
+ROWS_PER_CENTRE = 64
 # Repeated rows cannot be parted by distance, and leave one part with nearly all.
 UNSPLIT_SHARE = 0.95
 
@@ -36,7 +36,9 @@ class Cells(NamedTuple):
     edges: Offsets
 
 
-def split_into_cells(matrix: Matrix, pool: Pool) -> Cells:
+def split_into_cells(matrix: Matrix, pool: Pool, regions: list[Indices] | None = None) -> Cells:
+    """`regions` are groups of the rows to start from."""
+
     def cells_of(rows: Indices) -> list[Indices]:
         if len(rows) <= LARGEST_CELL:
             return [rows]
@@ -46,10 +48,16 @@ def split_into_cells(matrix: Matrix, pool: Pool) -> Cells:
             return [grouped[piece] for piece in slices(len(rows), CELL_ROWS)]
         return list(chain.from_iterable(map(cells_of, parts)))
 
-    everything = np.arange(len(matrix), dtype=np.uint32)
-    regions = _split(matrix, everything, math.isqrt(len(matrix) // CELL_ROWS) + 1, pool)
+    if regions is None:
+        everything = np.arange(len(matrix), dtype=np.uint32)
+        regions = _split(matrix, everything, math.isqrt(len(matrix) // CELL_ROWS) + 1, pool)
     cells = list(chain.from_iterable(pool.map(cells_of, regions)))
     return Cells(np.concatenate(cells), offsets_of([len(cell) for cell in cells]))
+
+
+def grouped_by(rows: Indices, groups: Array) -> list[Indices]:
+    grouped = rows[np.argsort(groups, kind="stable")]
+    return [part for part in np.split(grouped, np.bincount(groups).cumsum()) if len(part)]
 
 
 def _split(matrix: Matrix, rows: Indices, parts: int, pool: Pool) -> list[Indices]:
@@ -67,9 +75,7 @@ def _split(matrix: Matrix, rows: Indices, parts: int, pool: Pool) -> list[Indice
     def assign(block: slice) -> Array:
         return _nearest_centre(matrix[rows[block]] - origin, centres).astype(np.uint16)
 
-    groups = np.concatenate(pool.map(assign, slices(len(rows), 4096)))
-    grouped = rows[np.argsort(groups, kind="stable")]
-    return [part for part in np.split(grouped, np.bincount(groups).cumsum()) if len(part)]
+    return grouped_by(rows, np.concatenate(pool.map(assign, slices(len(rows), 4096))))
 
 
 def _nearest_centre(points: Matrix, centres: Matrix) -> Array:

@@ -1,0 +1,157 @@
+"""Finding any query's nearest rows, among those of the cells whose centres are nearest to it.
+
+Those centres are found in the same way, by an index of the centres. So a query's cost grows only
+with the logarithm of the rows.
+"""
+
+import numpy as np
+
+from tsne_cli.arrays import Array, IndexMatrix, Indices, Matrix, aligned_zeros, slices
+from tsne_cli.engine.native.threads import Pool
+from tsne_cli.engine.neighbors.cells.codes import LANES, encode, scratch_for
+from tsne_cli.engine.neighbors.cells.kmeans import LARGEST_CELL, grouped_by, split_into_cells
+from tsne_cli.engine.neighbors.cells.scan import (
+    MOST_QUERIES,
+    QUERY_BITS,
+    TOGETHER,
+    scan_codes,
+    scan_rows,
+)
+from tsne_cli.engine.neighbors.cells.shortlists import Shortlists, choose, measure
+from tsne_cli.engine.neighbors.distances import PANEL, as_squared
+from tsne_cli.engine.neighbors.knn import Neighbors
+from tsne_cli.matrices import squared_lengths
+from tsne_cli.settings import Metric
+
+# The place of a query that is none of the rows.
+OUTSIDE = np.uint32(2**32 - 1)
+# An estimate that is off by this share of a query's furthest distance may have hidden a neighbour,
+# as happens in a tight group that is far from its cell's centre.
+LARGEST_ERROR = 0.25
+# Estimates this good leave the affinities all but the same. Most are off by a fiftieth, one way.
+HARMLESS_ERROR = 0.05
+# Queries go in batches that share the cells they read, but whose shortlists fit in cache.
+LISTED_NEIGHBORS, SHARED_PROBES = 2**16, 30
+# Centres are fewer than rows, and only the nearest matter much, so half the probes find them.
+CENTRE_SHARE, HOME_PROBES = 0.5, 12
+
+
+def batch_rows(k: int, probes: int) -> int:
+    return min(
+        max(LISTED_NEIGHBORS * max(probes, SHARED_PROBES) // SHARED_PROBES // k, 16), MOST_QUERIES
+    )
+
+
+class CellIndex:
+    """Rows are numbered by their place in `order`."""
+
+    def __init__(
+        self,
+        matrix: Matrix,
+        pool: Pool,
+        metric: Metric = "euclidean",
+        regions: list[Indices] | None = None,
+    ) -> None:
+        cells = split_into_cells(matrix, pool, regions)
+        self.order, self._edges = cells
+        self.cells, self._matrix, self._metric = len(cells.edges) - 1, matrix, metric
+        self._codes = encode(matrix, cells, pool)
+        self._numbers = np.arange(len(matrix) + LANES, dtype=np.uint32)
+        self._of_centres = CellIndex(self._codes.centres, pool) if self.cells > 1 else None
+
+    def nearest(
+        self,
+        queries: Matrix,
+        own_places: Indices,
+        k: int,
+        probes: int,
+        tolerance: float = HARMLESS_ERROR,
+    ) -> Neighbors:
+        """Among the rows of `probes` cells, ascending. No query's result depends on another's."""
+        if len(queries) > (most := batch_rows(k, probes)):
+            batches = slices(len(queries), most)
+            return Neighbors.stack(
+                self.nearest(queries[b], own_places[b], k, probes, tolerance) for b in batches
+            )
+        cells, is_manhattan = (
+            self._cells_near(queries, probes, int(CENTRE_SHARE * probes) + 2),
+            self._metric == "manhattan",
+        )
+        found, counts, errors = self._search(queries, own_places, k, cells, is_manhattan, tolerance)
+        if (lost := np.flatnonzero((errors > LARGEST_ERROR) & (counts > 0))).size:
+            found.put(
+                lost, self._search(queries[lost], own_places[lost], k, cells[lost], True, 0)[0]
+            )
+        if (short := np.flatnonzero(counts == 0)).size:
+            found.put(
+                short, self.nearest(queries[short], own_places[short], k, 4 * probes, tolerance)
+            )
+        return found
+
+    def homes(self, queries: Matrix) -> Indices:
+        """The cell whose centre is nearest to each."""
+        return self._cells_near(queries, 1, HOME_PROBES)[:, 0]
+
+    def regrouped(self, pool: Pool) -> "CellIndex":
+        """After a step of k-means over all cells at once. They were made region by region."""
+        blocks = slices(len(self.order), MOST_QUERIES)
+        homes = np.hstack(pool.map(lambda b: self.homes(self._matrix[self.order[b]]), blocks))
+        return CellIndex(self._matrix, pool, self._metric, grouped_by(self.order, homes))
+
+    def probes_needed(self, queries: Matrix, wanted: IndexMatrix, pool: Pool) -> Array:
+        """For each query to find each of its wanted rows, which are numbered as in the matrix."""
+        cell_of = np.empty_like(self.order)
+        cell_of[self.order] = self._numbers[: self.cells].repeat(np.diff(self._edges))
+
+        def ranks(query: int) -> Array:
+            distances = squared_lengths(self._codes.centres - queries[query])
+            return np.asarray(
+                np.sort(distances).searchsorted(distances[cell_of[wanted[query]]], "right")
+            )
+
+        return np.hstack(pool.map(ranks, range(len(queries))))
+
+    def _cells_near(self, queries: Matrix, count: int, probes: int) -> IndexMatrix:
+        if count >= self.cells or not (index := self._of_centres):
+            return np.broadcast_to(self._numbers[: self.cells], (len(queries), self.cells))
+        found = index.nearest(queries, np.full(len(queries), OUTSIDE), count, probes, LARGEST_ERROR)
+        return index.order[found.indices]
+
+    def _search(
+        self,
+        queries: Matrix,
+        own_places: Indices,
+        k: int,
+        cells: IndexMatrix,
+        directly: bool,
+        tolerance: float,
+    ) -> tuple[Neighbors, Array, Array]:
+        """With how many were found, which is 0 if there are too few, and the estimates' errors."""
+        visits = (cells << QUERY_BITS | np.arange(len(queries), dtype=np.uint32)[:, None]).ravel()
+        visits.sort()
+        lists, found = Shortlists.empty(len(queries), k), Neighbors.empty(len(queries), k)
+        scanned = queries, visits, self._edges, self._numbers, *lists
+        rows, squares = (self._matrix, self.order), self._metric != "manhattan"
+        if directly:
+            panel = np.zeros((queries.shape[1], PANEL), np.float32)
+            scan_rows.bind(*scanned, *rows)(own_places, squares, panel, np.empty(PANEL, np.float32))
+        else:
+            products = aligned_zeros((TOGETHER, LARGEST_CELL), np.uint32)
+            terms = np.empty((TOGETHER, 2), np.float32)
+            scan_codes.bind(*scanned, *self._codes)(
+                *scratch_for(queries, TOGETHER), products, terms
+            )
+        choose(*lists, own_places, found.indices)
+        errors = np.empty(len(queries), np.float32)
+        measure(
+            queries,
+            *rows,
+            found.indices,
+            lists.estimates,
+            squares,
+            tolerance,
+            found.distances,
+            errors,
+        )
+        found = found._replace(distances=as_squared(found.distances, self._metric))
+        return found, lists.counts, errors
