@@ -1,5 +1,6 @@
 """Operations that treat a dense matrix and a sparse one alike."""
 
+import mmap
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -76,3 +77,15 @@ def excerpt_of(matrix: AnyMatrix) -> Array:
         return matrix[np.ix_(chosen, sample_rows(matrix.shape[1], most))]
     uses = np.bincount((sample := matrix[chosen]).indices)
     return dense(sample[:, np.argsort(-uses, kind="stable")[:most]])
+
+
+def is_mapped(matrix: AnyMatrix) -> bool:
+    """Whether its values are those of a file, which the system reads as they are needed."""
+    owner: Any = matrix
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return isinstance(owner, mmap.mmap)
+
+
+def resident_bytes(matrix: AnyMatrix) -> int:
+    return 0 if is_mapped(matrix) else int(values_of(matrix).nbytes)

@@ -72,6 +72,8 @@ class Reading:
     """Set by a model, not a user: one of format 1 holds FCS values without their gains."""
     purpose: Literal["features", "shared features", "labels", "map"] = "features"
     """Set by a job, not a user. Shared features must mean the same in other files."""
+    is_partial: bool = False
+    """Set by a job, when only some rows will be wanted. A large matrix then stays in its file."""
 
 
 @dataclass(frozen=True)
@@ -200,7 +202,7 @@ def updated(group: Any, values: Mapping[str, Any]) -> Any:
     return replace(group, **{name: values[name] for name in vars(group) if name in values})
 
 
-SET_BY_JOBS = ("apply_gains", "purpose", "batch_method", "spelling")
+SET_BY_JOBS = ("apply_gains", "is_partial", "purpose", "batch_method", "spelling")
 # The options that Python callers have too. The rest are about files and terminals.
 KEYWORDS = [
     *(

@@ -43,7 +43,7 @@ def test_every_method_optimiser_and_start_parts_the_classes(
 def test_moving_the_points_in_blocks_changes_no_bit(embed, blobs, monkeypatch, optimizer):
     data = blobs(500)[0]
     whole = embed(data, optimizer=optimizer, iterations=100).map
-    monkeypatch.setattr(step, "MOVED_ROWS", 170)
+    monkeypatch.setattr(step, "MOVED_ROWS", 192)  # Whole vectors, which round as they did.
     np.testing.assert_array_equal(embed(data, optimizer=optimizer, iterations=100).map, whole)
 
 

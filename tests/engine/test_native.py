@@ -18,8 +18,8 @@ def test_a_kernel_refuses_an_array_of_the_wrong_layout():
     counts = np.zeros(3, np.uint32)
     for columns in (np.array([0, 2, 2]), np.zeros(6, np.uint32)[::2], np.zeros((1, 3), np.uint32)):
         with pytest.raises(TypeError, match="count_columns"):
-            count_columns(columns, counts)
-    count_columns(np.array([0, 2, 2], np.uint32), counts)
+            count_columns(columns, 9, 0, counts)
+    count_columns(np.array([0, 2, 2], np.uint32), 9, 0, counts)
     assert counts.tolist() == [1, 0, 2]
 
 

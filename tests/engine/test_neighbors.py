@@ -4,7 +4,7 @@ from sklearn.neighbors import KDTree, NearestNeighbors
 
 from tsne_cli.engine.neighbors import search as cell_search
 from tsne_cli.engine.neighbors.knn import Neighbors
-from tsne_cli.engine.neighbors.search import CellSearch, exact_neighbors
+from tsne_cli.engine.neighbors.search import exact_neighbors, search_rows
 from tsne_cli.engine.preprocess.centering import center_and_scale
 from tsne_cli.mentions import spelled
 
@@ -12,7 +12,7 @@ from tsne_cli.mentions import spelled
 def search_all(data, k, pool):
     """The search, the rows in its order, and what it finds for them."""
     matrix = center_and_scale(data, pool).matrix
-    search = CellSearch(matrix, k, pool)
+    search = search_rows(matrix, k, pool)
     found = Neighbors.stack(pool.map(search.neighbors, search.blocks))
     return search, matrix[search.order].astype(float), found
 
@@ -34,8 +34,8 @@ def test_a_small_input_is_searched_exactly(pool, blobs, rows, k):
 
 
 @pytest.mark.parametrize("width", [3, 12, 40])
-def test_the_budget_follows_the_data(pool, monkeypatch, width):
-    monkeypatch.setattr(cell_search, "FEWEST_CANDIDATES", 100)
+def test_the_probes_follow_the_data(pool, monkeypatch, width):
+    monkeypatch.setattr(cell_search, "FEWEST_PROBES", 1)
     search, matrix, found = search_all(
         np.random.default_rng(0).normal(size=(20_000, width)), 90, pool
     )
@@ -45,8 +45,8 @@ def test_the_budget_follows_the_data(pool, monkeypatch, width):
 
 
 def test_a_search_that_reaches_its_limit_says_so(prepare, monkeypatch):
-    monkeypatch.setattr(cell_search, "FEWEST_CANDIDATES", 100)
-    monkeypatch.setattr(cell_search, "MOST_CANDIDATES", 1000)
+    monkeypatch.setattr(cell_search, "FEWEST_PROBES", 1)
+    monkeypatch.setattr(cell_search, "MOST_PROBES", 10)
     [warning] = prepare(np.random.default_rng(0).normal(size=(8000, 40))).warnings
     assert "`pca`" in spelled(warning)
 

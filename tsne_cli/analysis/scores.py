@@ -6,7 +6,16 @@ import numpy as np
 
 from tsne_cli.analysis.map_neighbors import nearest_on_map
 from tsne_cli.analysis.noise import is_like_noise
-from tsne_cli.arrays import Array, Floats, Indices, Matrix, quantile, sample_rows, slices
+from tsne_cli.arrays import (
+    Array,
+    Floats,
+    IndexMatrix,
+    Indices,
+    Matrix,
+    quantile,
+    sample_rows,
+    slices,
+)
 from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.fit import Fit
 from tsne_cli.engine.forces.exact import exact_kl
@@ -51,9 +60,22 @@ def shares_kept(space: Space, embedding: Matrix, rows: Indices, in_data: Neighbo
         bound = distances[:, :k].max(axis=1, keepdims=True)
         kept[own] = (distances[:, k:] <= bound * (1 + TIE)).sum(axis=1)
 
-    per_row = values_of(space.matrix).size // space.rows + 1
-    space.pool.map(count, slices(len(tied), max(2**16 // per_row, 1)))
+    space.pool.map(count, _blocks(space, len(tied)))
     return np.asarray(kept / k, np.float32)
+
+
+def _blocks(space: Space, rows: int) -> list[slice]:
+    return slices(rows, max(2**14 // (values_of(space.matrix).size // space.rows + 1), 1))
+
+
+def _truly_nearest(space: Space, rows: Indices, near: IndexMatrix) -> Neighbors:
+    """Of those that a search found, whose estimated distances would hide ties."""
+
+    def measured(block: slice) -> Neighbors:
+        found = Neighbors(near[block], space.between(rows[block], near[block]))
+        return found.nearest_first(min(neighbor_count(space) + 1, near.shape[1]))
+
+    return Neighbors.stack(space.pool.map(measured, _blocks(space, len(rows))))
 
 
 def true_neighbors(space: Space, rows: Indices) -> Neighbors:
@@ -90,8 +112,10 @@ def _neighbors_kept(fit: Fit, space: Space) -> float:
     ):
         chosen = sample_rows(len(sample.rows), NEIGHBOR_ROWS)
         rows = sample.order[sample.rows[chosen]]
-        found = sample.found.at(chosen).nearest_first(NEIGHBORS + 1)
-        found = found._replace(indices=sample.order[found.indices])
+        near = sample.found.at(chosen).nearest_first(
+            min(2 * NEIGHBORS, sample.found.indices.shape[1])
+        )
+        found = _truly_nearest(space, rows, sample.order[near.indices])
         return float(shares_kept(space, fit.embedding, rows, found).mean(dtype=np.float64))
     affordable = SEARCHED_VALUES // values_of(judged.matrix).size
     rows = sample_rows(space.rows, min(max(affordable, FEWEST_NEIGHBOR_ROWS), NEIGHBOR_ROWS))
@@ -117,8 +141,9 @@ def fidelity(fit: Fit, space: Space) -> Floats:
     assert graph
     if stand_ins and len(stand_ins.rows) < space.rows:
         space = space.among(stand_ins.rows) or space
-    indices, distances = graph.nearest(neighbor_count(space) + 1).found
-    found = Neighbors(graph.order[indices], distances)
+    found = _truly_nearest(
+        space, graph.order, graph.order[graph.nearest(2 * NEIGHBORS).found.indices]
+    )
     shares = np.empty(space.rows, np.float32)
     shares[graph.order] = shares_kept(space, fit.fitted_points, graph.order, found)
     if not stand_ins:

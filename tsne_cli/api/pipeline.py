@@ -1,5 +1,6 @@
 """The stages between a dataset and its map, which every front end shares."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from tsne_cli.engine.plan import Plan, check_options, make_plan
 from tsne_cli.engine.prepare import Judged, check_pca, prepare_space
 from tsne_cli.engine.preprocess.projection import Projection
 from tsne_cli.errors import TsneError
+from tsne_cli.matrices import is_mapped, values_of
 from tsne_cli.mentions import option
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Preparing, Settings, Tsne
@@ -60,14 +62,20 @@ def prepare(
     keep_features: bool = True,
     is_scored: bool = True,
 ) -> Prepared:
-    """All that comes before the fit. The features can be most of a run's memory."""
+    """All that comes before the fit. The features can be most of a run's memory.
+
+    So unless they are to be kept, they are centred in place, and must not be used again.
+    """
     features, metadata = dataset
+    if keep_features and is_mapped(features.matrix) and metadata.title:
+        # The file may be written again long before a result is done with them.
+        features = replace(features, matrix=features.matrix.copy())
     plan = plan or plan_for(features, settings.tsne)
     start = _read_start(metadata, settings.tsne)
     if plan.method == "fast" and not settings.running.dry_run:
         compile_kernels(pool.threads, progress)
     normalizer, projection, space, influence = preprocess(
-        features, settings.preparing, pool, progress, is_scored
+        features, settings.preparing, pool, progress, is_scored, not keep_features
     )
     width = len(features.names)
     width = len(np.unique(normalizer.owners(width))) if normalizer.counts else width
@@ -91,6 +99,7 @@ def preprocess(
     pool: Pool,
     progress: Progress,
     is_scored: bool = False,
+    may_overwrite: bool = False,
 ) -> tuple[Normalizer, Projection, Space, list[Influence]]:
     with progress.stage("prepare"):
         normalizer = fit_normalizer(features, preparing)
@@ -98,13 +107,19 @@ def preprocess(
         normalized = normalizer.apply(features.matrix)
         # Where PCA is the convention, it is there to remove noise.
         judged: Judged = "after PCA" if normalizer.components else "before PCA"
-        space, projection = prepare_space(
-            normalized, features.metric, components, pool, judged if is_scored else "never"
-        )
         influence = []
         if is_scored:
             owners = normalizer.owners(len(features.names))
             influence = influence_of(normalized, owners, features.names, features.metric, pool)
+        may_overwrite |= not np.may_share_memory(values_of(normalized), values_of(features.matrix))
+        space, projection = prepare_space(
+            normalized,
+            features.metric,
+            components,
+            pool,
+            judged if is_scored else "never",
+            may_overwrite,
+        )
     return normalizer, projection, space, influence
 
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tsne_cli.arrays import Array
 from tsne_cli.data.cytometry import Stated
+from tsne_cli.data.stored import Stored, loaded
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import AnyMatrix, dense
 from tsne_cli.memory import SMALLER_HINT, require_memory
@@ -37,8 +38,9 @@ class Column:
     name: str
     origin: Origin = "table"
     numbers: Array | None = None
+    """These may be `Stored`, when only some rows are wanted."""
     text: Array | None = None
-    vectors: Array | None = None
+    vectors: Array | Stored | None = None
     """A list of numbers for each row, until `unpack_vectors` makes columns of them."""
     slot: int | None = None
     """Its place in `Table.block`, if it has one."""
@@ -101,7 +103,7 @@ class Table:
     format: str
     rows: int
     columns: list[Column]
-    block: "AnyMatrix | None" = None
+    block: "AnyMatrix | Stored | None" = None
     """Numeric columns side by side, so that they can become the features without a copy."""
     kind: Kind | None = None
     details: tuple[str, ...] = ()
@@ -141,6 +143,9 @@ class Table:
         """These columns with their own cells, as typed, so that the block can be let go."""
         slots = [c.slot for c in columns if c.slot is not None and c.text is None]
         typed = dict(zip(slots, self.retype(slots), strict=True)) if self.retype and slots else {}
+        if isinstance(self.block, Stored) and slots:  # One pass through the file for them all.
+            own = dict(zip(slots, dense(loaded(self.block[:, slots])).T, strict=True))
+            columns = [replace(c, numbers=own[c.slot]) if c.slot in own else c for c in columns]
         return [
             column
             if column.slot is None
@@ -176,21 +181,26 @@ class Table:
 
     def numbers(self, column: Column) -> Array:
         if column.numbers is not None:
-            return column.numbers
+            return cast(Array, loaded(column.numbers))
         assert self.block is not None and column.slot is not None
-        return dense(self.block[:, column.slot : column.slot + 1]).ravel()
+        return dense(loaded(self.block[:, column.slot : column.slot + 1])).ravel()
 
-    def gather(self, columns: Sequence[Column]) -> AnyMatrix:
-        """Numeric columns as one matrix: a view, where they already stand side by side."""
+    def _numbers_at(self, column: Column, rows: Array | None) -> Array:
+        return cast(
+            Array, loaded(self.numbers(column) if column.numbers is None else column.numbers, rows)
+        )
+
+    def gather(self, columns: Sequence[Column], rows: Array | None = None) -> AnyMatrix:
+        """Numeric columns as one matrix: a view, where all rows already stand side by side."""
         slots = [column.slot for column in columns if column.slot is not None]
-        if self.block is not None and len(slots) == len(columns):
-            if slots == list(range(self.block.shape[1])):
-                return self.block
-            if slots == list(range(slots[0], slots[-1] + 1)):
-                return self.block[:, slots[0] : slots[-1] + 1]
-            return self.block[:, slots]
-        check_shape(self.name, self.rows, len(columns))
-        return as_floats(np.stack([self.numbers(column) for column in columns]).T)
+        block: Any = self.block
+        if block is None or len(slots) < len(columns):
+            check_shape(self.name, self.rows if rows is None else len(rows), len(columns))
+            return as_floats(np.stack([self._numbers_at(column, rows) for column in columns]).T)
+        if slots != list(range(block.shape[1])):
+            is_run = slots == list(range(slots[0], slots[-1] + 1))
+            block = block[:, slice(slots[0], slots[-1] + 1) if is_run else slots]
+        return cast(AnyMatrix, loaded(block, rows))
 
 
 def _take_typed(typed: Any, rows: NDArray[np.integer] | slice) -> Any:
@@ -218,7 +228,7 @@ def check_shape(name: str, rows: int, columns: int, needed: float | None = None)
 def matrix_table(
     name: str,
     format: str,
-    matrix: AnyMatrix,
+    matrix: "AnyMatrix | Stored",
     *,
     feature_names: Sequence[str] | None = None,
     beside: Sequence[Column] = (),

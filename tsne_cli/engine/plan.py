@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.errors import SAMPLE_HINT, TsneError, UsageError
 from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
 from tsne_cli.settings import DEFAULT_PERPLEXITY, Method, OptimizerName, Tsne
@@ -12,6 +12,8 @@ from tsne_cli.settings import DEFAULT_PERPLEXITY, Method, OptimizerName, Tsne
 NEIGHBORS_PER_PERPLEXITY = 3
 # The fewest that allow a perplexity of 1.
 FEWEST_ROWS = 4
+# With more, an entry of P would have under six bits left for its weight.
+MOST_ROWS = 2**26
 # Up to here, all pairs take less time than loading the kernels does.
 MOST_ROWS_FOR_EXACT = 250
 # 12 is the field's usual. Adam follows the textbook, which has none, and takes 1,000 steps.
@@ -128,6 +130,10 @@ def _iterations(options: Tsne, rows: int) -> int:
 
 def _check_memory(plan: Plan) -> None:
     job = f"{option('method', plan.method)} on {plan.rows:,} rows"
+    if plan.rows > MOST_ROWS:
+        raise TsneError(
+            f"A map can hold {MOST_ROWS:,} rows, and there are {plan.rows:,}", SAMPLE_HINT
+        )
     if plan.method == "exact":
         sigma = f", without {option('sigma')}" if plan.sigma else ""
         hint = f"Use {option('method', 'fast')}{sigma}."

@@ -8,6 +8,7 @@ from tsne_cli.arrays import Matrix
 from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.harmless_pca import harmless_width, worthwhile_widths
 from tsne_cli.engine.neighbors.listed import ListedNeighbors
+from tsne_cli.engine.neighbors.search import MOST_EXACT_ROWS
 from tsne_cli.engine.neighbors.spaces import Coordinates, DistanceMatrix, Space
 from tsne_cli.engine.neighbors.sparse_rows import space_of
 from tsne_cli.engine.preprocess.centering import center_and_scale
@@ -24,6 +25,8 @@ from tsne_cli.settings import ANGULAR_METRICS, Metric
 FITTED_ROWS = 16_384
 # Sparse rows that are this full or narrow are searched faster as dense ones.
 DENSE_SHARE, DENSE_COLUMNS = 0.1, 200
+# The search in cells takes this many columns in less time than it takes to test and apply PCA.
+CHEAP_COLUMNS = 1024
 WITHOUT_PCA = {"precomputed": "a distance matrix", "manhattan": "Manhattan distances"}
 
 
@@ -45,6 +48,7 @@ def prepare_space(
     components: int | None,
     pool: Pool,
     judged: Judged = "never",
+    may_overwrite: bool = False,
 ) -> tuple[Space, Projection]:
     """`components` is 0 for no PCA, and None for the fewest that do no harm."""
     check_pca(metric, components)
@@ -52,9 +56,11 @@ def prepare_space(
     if is_distances and not isinstance(rows, np.ndarray):
         graph = ListedNeighbors(rows, pool)
         return graph, Projection(metric, np.zeros(0), graph.unit)
+    seen = as_metric_sees(rows, metric, pool)
     matrix, unit, centre, columns = center_and_scale(
-        as_metric_sees(rows, metric, pool), pool, centre=not is_distances
+        seen, pool, not is_distances, may_overwrite or seen is not rows
     )
+    del seen
     projection, copies = Projection(metric, centre, unit, columns), first_copies(matrix, pool)
     length = unit**2 / 2 if metric in ANGULAR_METRICS else unit
     if metric == "manhattan":
@@ -81,8 +87,16 @@ def prepare_space(
 
 
 def _reduce(matrix: Any, components: int | None, pool: Pool) -> tuple[Matrix, Components] | None:
-    most = max(worthwhile_widths(matrix.shape[1]), default=0) if components is None else components
-    if not 0 < most < matrix.shape[1]:
+    rows, width = matrix.shape
+    if (
+        components is None
+        and isinstance(matrix, np.ndarray)
+        and rows > MOST_EXACT_ROWS
+        and width <= CHEAP_COLUMNS
+    ):
+        return None
+    most = max(worthwhile_widths(width), default=0) if components is None else components
+    if not 0 < most < width:
         return None
     fitted = fit_components(matrix, most, FITTED_ROWS, pool)
     scores = fitted.project(matrix, pool)

@@ -115,9 +115,8 @@ def _features(
     schema: Schema | None,
 ) -> Filled:
     table.check_readable(columns, chosen)
-    matrix = table.gather(columns)
     if metric == "precomputed":
-        square = as_distances(table, matrix)
+        square = as_distances(table, table.gather(columns))
         if chosen is not None:
             if not isinstance(square, np.ndarray):
                 raise UsageError(
@@ -126,6 +125,6 @@ def _features(
                 )
             square = square[np.ix_(chosen, chosen)]
         return Filled(square, np.ones(square.shape[0], bool), [], [])
-    matrix = matrix if chosen is None else matrix[chosen]
+    matrix = table.gather(columns, chosen)
     medians = schema.medians if schema else None
     return fill_missing(Located(table, columns, chosen, matrix, medians), reading)

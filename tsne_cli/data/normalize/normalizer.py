@@ -11,7 +11,7 @@ from tsne_cli.data.normalize.counts import COMPONENTS, CountScaling, fit_counts
 from tsne_cli.data.normalize.one_hot import OneHot
 from tsne_cli.data.normalize.scaling import Scaling, fit_scaling
 from tsne_cli.errors import TsneError, UsageError
-from tsne_cli.matrices import AnyMatrix, dense, each_value, unit_rows, values_of
+from tsne_cli.matrices import AnyMatrix, dense, each_value, resident_bytes, unit_rows, values_of
 from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
 from tsne_cli.settings import ANGULAR_METRICS, Normalization, Preparing
@@ -81,7 +81,7 @@ def _fit_measurements(features: Features, preparing: Preparing) -> Normalizer:
     matrix = features.matrix
     method, reason = _resolve(features, preparing)
     if method != "none":
-        require_memory(3 * values_of(matrix).nbytes, "Normalising")
+        require_memory(2 * values_of(matrix).nbytes + resident_bytes(matrix), "Normalising")
     normalizer = _fit(features, method, preparing.cofactor)
     notes = []
     if counts := normalizer.counts:

@@ -32,7 +32,7 @@ LONGEST_PREAMBLE = 2**17
 # How a file starts, what it is called, and the module.function that reads it.
 FORMATS = (
     (rb"\x93NUMPY", "NPY file", "npy.read_npy"),
-    (rb"PAR1[\x00-\x1f]", "Parquet file", "arrow.read_parquet"),
+    (rb"PAR1[\x00-\x1f]", "Parquet file", "parquet.read_parquet"),
     (rb"ARROW1\0\0|\xff{4}", "Arrow file", "arrow.read_feather"),
     (rb"\x89HDF", "HDF5 file", "hdf5.read_hdf5"),
     (rb"FCS\d\.\d", "FCS file", "fcs.read_fcs"),
@@ -73,10 +73,10 @@ def read_table(data: Data | Source, reading: Reading) -> Table:
 def _read_folder(folder: Path, reading: Reading) -> Table:
     refuse_by_part(str(folder), (path.name for path in folder.iterdir()), MEMBERS)
     if parts := parquet_parts(folder):
-        from tsne_cli.data.read.arrow import read_parquet_parts
+        from tsne_cli.data.read.parquet import read_parquet_parts
 
         with naming_damage(str(folder), "folder of Parquet files"):
-            return read_parquet_parts(folder, parts)
+            return read_parquet_parts(folder, parts, reading)
     from tsne_cli.data.read.mtx import read_10x_folder
 
     return read_10x_folder(folder, reading)

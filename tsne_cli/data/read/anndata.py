@@ -8,6 +8,7 @@ import numpy as np
 
 from tsne_cli.arrays import Array
 from tsne_cli.data.read.source import choose_key, other_keys
+from tsne_cli.data.stored import Stored
 from tsne_cli.data.table import Column, Kind, Table, as_floats, expression_kind, matrix_table
 from tsne_cli.data.vocabulary import COORDINATE, MAP_KEY
 from tsne_cli.errors import TsneError
@@ -21,13 +22,13 @@ STORED_COMPONENTS = "obsm/X_pca"
 
 
 MATRIX_GROUPS = ("layers", "obsm", "obsp")
-Stored = Callable[[], "AnyMatrix | list[Column]"]
+MatrixReader = Callable[[], "AnyMatrix | Stored | list[Column]"]
 """Reads a matrix, or the columns of a data frame."""
 
 
 def anndata_table(
     name: str,
-    matrices: Mapping[str, Stored],
+    matrices: Mapping[str, MatrixReader],
     obs: list[Column],
     genes: Callable[[str], Sequence[str]],
     reading: Reading,
@@ -57,7 +58,7 @@ def anndata_table(
     return replace(table, details=(chosen,), notes=notes, has_own_axes=has_own_axes)
 
 
-def _default(name: str, matrices: Mapping[str, Stored], reading: Reading) -> str:
+def _default(name: str, matrices: Mapping[str, MatrixReader], reading: Reading) -> str:
     if reading.purpose == "map":
         if not (maps := list(filter(COORDINATE.search, matrices))):
             raise TsneError(f"{name} holds no map in obsm", "Make one with tsne embed.")

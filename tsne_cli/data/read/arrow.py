@@ -1,8 +1,7 @@
-"""Parquet, Feather and Arrow tables, whose columns come with their types."""
+"""Arrow tables, as in Feather and Parquet files, whose columns come with their types."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,62 +10,35 @@ from pyarrow import compute
 
 from tsne_cli.arrays import Array
 from tsne_cli.data.read.source import Source
-from tsne_cli.data.table import Column, Table, as_floats, check_shape, text_array, unique_names
+from tsne_cli.data.table import Column, Table, as_floats, text_array, unique_names
 from tsne_cli.errors import TsneError
 from tsne_cli.settings import Reading
-from tsne_cli.text import counted
-
-
-def read_parquet(source: Source, reading: Reading) -> Table:
-    from pyarrow import parquet
-
-    with parquet.ParquetFile(pa.BufferReader(source.read())) as file:
-        _check_size(source.name, [file.metadata])
-        return _stored_table(source.name, "Parquet", file.read())
-
-
-def read_parquet_parts(folder: Path, parts: list[Path]) -> Table:
-    """A folder named `label=a` gives its rows that value in that column."""
-    from pyarrow import dataset
-
-    paths = [path.as_posix() for path in parts]
-    whole = dataset.dataset(paths, partitioning="hive", partition_base_dir=folder.as_posix())
-    pieces = list(whole.get_fragments())
-    for piece in pieces:
-        if set(piece.physical_schema.names) != set(pieces[0].physical_schema.names):
-            raise TsneError(
-                f"{piece.path} and {pieces[0].path} have different columns",
-                "Name one file, or map each with tsne batch.",
-            )
-    _check_size(str(folder), [piece.metadata for piece in pieces])
-    return _stored_table(str(folder), f"Parquet in {counted(len(parts), 'part')}", whole.to_table())
 
 
 def read_feather(source: Source, reading: Reading) -> Table:
     content = source.read()
     opened = pa.ipc.open_file if content.startswith(b"ARROW1") else pa.ipc.open_stream
-    return _stored_table(source.name, "Arrow IPC", opened(content).read_all())
+    return saved_table(source.name, "Arrow IPC", opened(content).read_all())
 
 
-def _check_size(name: str, files: list[Any]) -> None:
-    groups = [file.row_group(index) for file in files for index in range(file.num_row_groups)]
-    cells = sum(g.column(index).num_values for g in groups for index in range(g.num_columns))
-    needed = 16 * cells + 2 * sum(group.total_byte_size for group in groups)
-    check_shape(name, sum(file.num_rows for file in files), files[0].num_columns, needed)
-
-
-def _stored_table(name: str, format: str, arrow: Any) -> Table:
+def saved_table(name: str, format: str, arrow: Any, known: Mapping[str, Column] = {}) -> Table:
     index = (arrow.schema.pandas_metadata or {}).get("index_columns", [])
-    return arrow_table(name, format, arrow, index)
+    return arrow_table(name, format, arrow, index, known)
 
 
-def arrow_table(name: str, format: str, arrow: Any, index: Sequence[str] = ()) -> Table:
-    """The `index` columns stand beside the data, and are never features."""
+def arrow_table(
+    name: str, format: str, arrow: Any, index: Sequence[str] = (), known: Mapping[str, Column] = {}
+) -> Table:
+    """The `index` columns stand beside the data, and are never features. `known` are not read."""
     while any(pa.types.is_struct(field.type) for field in arrow.schema):
         arrow = arrow.flatten()
     columns = [
-        _column(name, heading, values.combine_chunks())
-        for heading, values in zip(unique_names(arrow.column_names), arrow.columns, strict=True)
+        replace(known[field.name], name=heading)
+        if field.name in known
+        else _column(name, heading, values.combine_chunks())
+        for heading, field, values in zip(
+            unique_names(arrow.column_names), arrow.schema, arrow.columns, strict=True
+        )
     ]
     columns = [replace(c, origin="metadata") if c.name in index else c for c in columns]
     return Table(name, format, arrow.num_rows, columns)
@@ -77,10 +49,9 @@ def _column(file_name: str, name: str, values: Any) -> Column:
         # As floats, which the gaps call for, long ids would lose their last digits.
         gappy_integers = values.null_count and pa.types.is_integer(values.type)
         text = _text(values) if gappy_integers or pa.types.is_decimal(values.type) else None
-        return Column(name, numbers=_numbers(values), text=text, typed=values)
-    is_list = hasattr(values.type, "value_field") and _is_number(values.type.value_type)
-    if is_list and (vectors := _vectors(file_name, name, values)) is not None:
-        return Column(name, vectors=vectors, typed=values)
+        return Column(name, numbers=as_numbers(values), text=text, typed=values)
+    if width := vector_width(values):
+        return Column(name, vectors=as_vectors(file_name, name, values, width), typed=values)
     return Column(
         name, text=_text(values), typed=values, is_nominal=pa.types.is_dictionary(values.type)
     )
@@ -91,7 +62,7 @@ def _is_number(type_: Any) -> bool:
     return any(is_kind(type_) for is_kind in kinds)
 
 
-def _numbers(values: Any) -> Array:
+def as_numbers(values: Any) -> Array:
     """The values as NumPy's, without the pandas that `to_numpy` imports."""
     if values.null_count or pa.types.is_decimal(values.type):
         batch = pa.RecordBatch.from_arrays([values.cast(pa.float64(), safe=False)], ["values"])
@@ -99,25 +70,31 @@ def _numbers(values: Any) -> Array:
     return np.from_dlpack(values)
 
 
-def _vectors(file_name: str, name: str, values: Any) -> Array | None:
-    """Lists of one length as a matrix. Lists of many lengths, such as tokens, are no vectors."""
-    lengths = np.nan_to_num(_numbers(compute.list_value_length(values)))
-    present = lengths > 0
-    if not present.any():
-        return None
-    width = int(np.median(lengths[present]))
-    if (odd := np.flatnonzero(present & (lengths != width))).size > 0.1 * len(values):
-        return None
-    if odd.size:
+def vector_width(values: Any) -> int:
+    """0 unless these are lists of numbers, nearly all of one length. Tokens are no vectors."""
+    if not (hasattr(values.type, "value_field") and _is_number(values.type.value_type)):
+        return 0
+    lengths = (lengths := _lengths(values))[lengths > 0]
+    width = int(np.median(lengths)) if len(lengths) else 0
+    return width * (int((lengths != width).sum()) <= 0.1 * len(values))
+
+
+def as_vectors(file_name: str, name: str, values: Any, width: int, first_row: int = 0) -> Array:
+    present = (lengths := _lengths(values)) > 0
+    for odd in np.flatnonzero(present & (lengths != width))[:1]:
         raise TsneError(
-            f"{file_name}, row {odd[0] + 1}, column {name!r}: "
-            f"a list of {lengths[odd[0]]:.0f} numbers where the others have {width}",
+            f"{file_name}, row {first_row + odd + 1}, column {name!r}: "
+            f"a list of {lengths[odd]:.0f} numbers where the others have {width}",
             "Fix the cell, or empty it.",
         )
-    entries = as_floats(_numbers(values.flatten())).reshape(-1, width)
+    entries = as_floats(as_numbers(values.flatten())).reshape(-1, width)
     vectors = np.full((len(values), width), np.nan, entries.dtype)
     vectors[present] = entries
     return vectors
+
+
+def _lengths(values: Any) -> Array:
+    return np.asarray(np.nan_to_num(as_numbers(compute.list_value_length(values))))
 
 
 def _text(values: Any) -> Array:
@@ -126,7 +103,7 @@ def _text(values: Any) -> Array:
         coded = values.dictionary_encode()
     except pa.ArrowNotImplementedError:
         return _spelled(values)
-    places = np.nan_to_num(_numbers(coded.indices), nan=-1).astype(np.intp)
+    places = np.nan_to_num(as_numbers(coded.indices), nan=-1).astype(np.intp)
     return np.asarray(np.append(_spelled(coded.dictionary), text_array([""]))[places])
 
 

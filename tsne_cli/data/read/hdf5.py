@@ -3,7 +3,7 @@
 h5py reads just the matrix that is wanted, where anndata would load the whole file.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -13,11 +13,12 @@ import h5py
 import numpy as np
 
 from tsne_cli.arrays import Array
-from tsne_cli.data.read.anndata import MATRIX_GROUPS, Stored, anndata_table
+from tsne_cli.data.read.anndata import MATRIX_GROUPS, MatrixReader, anndata_table
 from tsne_cli.data.read.foreign import HDF5_PATHS, refuse_by_part
 from tsne_cli.data.read.mtx import GENE_EXPRESSION, cells_table
 from tsne_cli.data.read.npy import ArrayHeader, array_column, as_csr, bundle_table
-from tsne_cli.data.read.source import Source, choose_key, other_keys
+from tsne_cli.data.read.source import Source, choose_key, naming_damage, other_keys
+from tsne_cli.data.stored import BAND_BYTES, Stored, bands_of
 from tsne_cli.data.table import (
     Column,
     Original,
@@ -43,7 +44,7 @@ def read_hdf5(source: Source, reading: Reading) -> Table:
             return _read_loom(name, file, key)
         if "obs" in file and "var" in file:
             original = Original("h5ad", source.open)
-            return replace(_read_anndata(name, file, reading), original=original)
+            return replace(_read_anndata(source, file, reading), original=original)
         if genomes := {path: group for path, group in groups.items() if "barcodes" in group}:
             return _read_10x(name, genomes, key)
         paths: list[str] = []
@@ -95,7 +96,8 @@ def _read_loom(name: str, file: Any, key: str | None) -> Table:
     )
 
 
-def _read_anndata(name: str, file: Any, reading: Reading) -> Table:
+def _read_anndata(source: Source, file: Any, reading: Reading) -> Table:
+    name = source.name
     if not isinstance(file["obs"], h5py.Group):
         raise TsneError(
             f"{name} was written before anndata 0.7",
@@ -103,8 +105,10 @@ def _read_anndata(name: str, file: Any, reading: Reading) -> Table:
         )
     choices = [path for path in ("X", "raw/X") if path in file]
     choices += [f"{group}/{part}" for group in MATRIX_GROUPS for part in file.get(group, ())]
-    matrices: dict[str, Stored] = {
-        path: partial(_matrix if _is_matrix(node) else _frame, name, node)
+    matrices: dict[str, MatrixReader] = {
+        path: partial(_matrix, source, node, reading)
+        if _is_matrix(node)
+        else partial(_frame, name, node)
         for path in choices
         if _is_matrix(node := file[path]) or "column-order" in node.attrs
     }
@@ -151,19 +155,41 @@ def _is_matrix(node: Any) -> bool:
     return bool(node.ndim == 2) if isinstance(node, h5py.Dataset) else "indptr" in node
 
 
-def _matrix(name: str, node: Any) -> AnyMatrix:
-    if isinstance(node, h5py.Dataset):
-        return as_floats(_array(name, node))
-    layout = node.attrs.get("encoding-type") or node.attrs["h5sparse_format"]
-    return _sparse(name, node, layout, node.attrs.get("shape", node.attrs.get("h5sparse_shape")))
+def _matrix(source: Source, node: Any, reading: Reading) -> "AnyMatrix | Stored":
+    name, path, is_dense = source.name, node.name, isinstance(node, h5py.Dataset)
+    layout = "" if is_dense else node.attrs.get("encoding-type") or node.attrs["h5sparse_format"]
+    shape = node.shape if is_dense else node.attrs.get("shape", node.attrs.get("h5sparse_shape"))
+    (rows, columns), size = map(int, shape), (node if is_dense else node["data"]).nbytes
+
+    def part(node: Any, band: slice | None) -> AnyMatrix:
+        return (
+            as_floats(_array(name, node, band))
+            if is_dense
+            else _sparse(name, node, layout, shape, band)
+        )
+
+    def bands() -> Iterator[AnyMatrix]:
+        with naming_damage(name, "HDF5 file"), source.open() as stream, h5py.File(stream) as file:
+            yield from (part(file[path], band) for band in bands_of(rows, size))
+
+    if not (reading.is_partial and size > BAND_BYTES) or layout.startswith("csc"):
+        return part(node, None)
+    check_shape(name, rows, columns, 0)
+    return Stored((rows, columns), bands)
 
 
-def _sparse(name: str, group: Any, layout: str, shape: Array) -> AnyMatrix:
+def _sparse(
+    name: str, group: Any, layout: str, shape: Array, band: slice | None = None
+) -> AnyMatrix:
+    """`band` takes some rows of CSR."""
     from scipy.sparse import csc_array, csr_array
 
     rows, columns = shape.tolist()
-    check_shape(name, rows, columns, 24 * group["data"].size)
-    values, indices, starts = (_array(name, group[part]) for part in ("data", "indices", "indptr"))
+    starts, entries = _array(name, group["indptr"], band and slice(band.start, band.stop + 1)), None
+    if band:
+        rows, entries, starts = len(starts) - 1, slice(starts[0], starts[-1]), starts - starts[0]
+    check_shape(name, rows, columns, 24 * int(starts[-1] if band else group["data"].size))
+    values, indices = (_array(name, group[part], entries) for part in ("data", "indices"))
     compressed = csr_array if layout.startswith("csr") else csc_array
     return as_csr(name, compressed((values, indices, starts), shape=(rows, columns)))
 
@@ -172,12 +198,11 @@ def _is_text(node: Any) -> bool:
     return h5py.check_string_dtype(node.dtype) is not None
 
 
-def _array(name: str, node: Any) -> Array:
+def _array(name: str, node: Any, band: slice | None = None) -> Array:
     if node.external or node.is_virtual:
         raise TsneError(f"{name}: {node.name} points to other files", "Save it as one file.")
     rows = node.shape[0] if node.ndim > 1 else 1
     columns = node.size // max(rows, 1) if node.ndim > 1 else 1
-    check_shape(
-        name, rows, columns, node.size * (80 if _is_text(node) else 2 * node.dtype.itemsize)
-    )
-    return np.asarray(node.asstr("utf-8")[()] if _is_text(node) else node[()])
+    cells = node.size * len(range(len(node))[band]) // max(len(node), 1) if band else node.size
+    check_shape(name, rows, columns, cells * (80 if _is_text(node) else 2 * node.dtype.itemsize))
+    return np.asarray((node.asstr("utf-8") if _is_text(node) else node)[band or ()])

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from tsne_cli.data.read.source import (
     other_keys,
     swapped_because,
 )
+from tsne_cli.data.stored import BAND_BYTES, Stored, bands_of
 from tsne_cli.data.table import Column, Kind, Origin, Table, as_floats, check_shape, matrix_table
 from tsne_cli.data.vocabulary import label_hint
 from tsne_cli.errors import TsneError
@@ -40,11 +42,33 @@ class ArrayHeader:
     def is_matrix(self) -> bool:
         return self.dtype.kind in NUMERIC_KINDS and math.prod(self.shape[1:]) > 1
 
+    @property
+    def kind(self) -> Kind | None:
+        return "pixels" if len(self.shape) > 2 else None
+
+    def __str__(self) -> str:
+        return f"{' × '.join(map(str, self.shape))} {self.dtype.name}"
+
 
 def read_npy(source: Source, reading: Reading) -> Table:
     with source.open() as stream:
-        array = _read_array(source.name, stream, source.size)
-    return array_table(source.name, "NPY", array)
+        header = _checked_header(source.name, stream, source.size)
+        is_large = source.size > BAND_BYTES and header.is_matrix and header.dtype.kind != "c"
+        if not (is_large and isinstance(path := source.content, Path)):
+            return array_table(source.name, "NPY", _read_array(source.name, stream, source.size))
+    rows, width = header.shape[0], math.prod(header.shape[1:])
+    check_shape(source.name, rows, width, 0)
+
+    def read(band: slice) -> Array:
+        """A map of its own each time, so that the pages of one band are let go before the next."""
+        with naming_damage(source.name, "NPY file"):
+            values = np.asarray(np.load(path, mmap_mode="r")[band])
+            return as_floats(values.reshape(-1, width))
+
+    stored = Stored((rows, width), lambda: map(read, bands_of(rows, source.size)))
+    is_usable = header.dtype in (np.float32, np.float64)
+    matrix = stored if reading.is_partial else read(slice(None)) if is_usable else stored[:]
+    return matrix_table(source.name, "NPY", matrix, kind=header.kind, details=(str(header),))
 
 
 def read_npz(source: Source, reading: Reading) -> Table:
@@ -126,7 +150,7 @@ def array_table(name: str, format: str, array: Array, *details: str) -> Table:
     """An array of any shape and type, with a row for each entry of its first axis."""
     if array.ndim == 0 or not array.size:
         raise TsneError(f"{name} has no rows of data: its shape is {array.shape}")
-    details += (f"{' × '.join(map(str, array.shape))} {array.dtype.name}",)
+    details += (str(header := ArrayHeader(array.shape, array.dtype)),)
     if array.dtype.names:
         fields = [array_column(field, array[field]) for field in array.dtype.names]
         return Table(name, format, len(array), fields, details=details)
@@ -139,8 +163,7 @@ def array_table(name: str, format: str, array: Array, *details: str) -> Table:
         return Table(name, format, len(array), columns, details=details)
     if array.dtype.kind == "c":
         flat = np.hstack([flat.real, flat.imag])
-    kind: Kind | None = "pixels" if array.ndim > 2 else None
-    return matrix_table(name, format, as_floats(flat), kind=kind, details=details)
+    return matrix_table(name, format, as_floats(flat), kind=header.kind, details=details)
 
 
 def array_column(name: str, values: Array, origin: Origin = "table") -> Column:
@@ -201,7 +224,7 @@ def _read_header(stream: IO[bytes]) -> ArrayHeader:
     return ArrayHeader(shape, dtype)
 
 
-def _read_array(name: str, stream: IO[bytes], size: int) -> Array:
+def _checked_header(name: str, stream: IO[bytes], size: int) -> ArrayHeader:
     header = _read_header(stream)
     if header.dtype.hasobject:
         raise TsneError(
@@ -211,11 +234,17 @@ def _read_array(name: str, stream: IO[bytes], size: int) -> Array:
     cells = math.prod(header.shape)
     if (claimed := cells * header.dtype.itemsize) > size - stream.tell():
         raise EOFError(f"its shape {header.shape} needs {claimed:,} bytes, and it has {size:,}")
-    converted = 0 if header.dtype in (np.float32, np.float64) else 4 * cells
+    stream.seek(0)
+    return header
+
+
+def _read_array(name: str, stream: IO[bytes], size: int) -> Array:
+    header = _checked_header(name, stream, size)
+    converted = 0 if header.dtype in (np.float32, np.float64) else 4
+    needed = math.prod(header.shape) * (header.dtype.itemsize + converted)
     rows = header.shape[0] if header.shape else 1
     if len(header.shape) > 1:
-        check_shape(name, rows, math.prod(header.shape[1:]), claimed + converted)
+        check_shape(name, rows, math.prod(header.shape[1:]), needed)
     else:
-        check_shape(name, 1, 1, claimed + converted)
-    stream.seek(0)
+        check_shape(name, 1, 1, needed)
     return npy.read_array(stream, allow_pickle=False)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.arrays import Array
-from tsne_cli.data.read.anndata import MATRIX_GROUPS, Stored, anndata_table, is_anndata
+from tsne_cli.data.read.anndata import MATRIX_GROUPS, MatrixReader, anndata_table, is_anndata
 from tsne_cli.data.read.npy import array_table, as_csr
 from tsne_cli.data.table import Column, Table, as_floats, matrix_table, text_array, unique_names
 from tsne_cli.errors import TsneError
@@ -93,7 +93,7 @@ def _read_anndata(name: str, cells: Any, reading: Reading) -> Table:
     stored = {"X": cells.X, "raw/X": cells.raw.X if cells.raw is not None else None}
     for group in MATRIX_GROUPS:
         stored |= {f"{group}/{key}": part for key, part in getattr(cells, group).items() if key}
-    matrices: dict[str, Stored] = {
+    matrices: dict[str, MatrixReader] = {
         path: partial(_columns if hasattr(part, "iloc") else _matrix, name, part)
         for path, part in stored.items()
         if len(getattr(part, "shape", ())) == 2

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from tsne_cli.data.read.source import choose_key, other_keys
+from tsne_cli.data.stored import loaded
 from tsne_cli.data.table import Column, Table, matrix_table, text_array
 
 MOST_SHORT_ENTRIES = 4
@@ -45,4 +46,6 @@ def unpack_vectors(table: Table, typed: list[Any]) -> Table:
 def _as_text(column: Column) -> Column:
     if column.vectors is None or column.text is not None:
         return replace(column, vectors=None)
-    return replace(column, vectors=None, text=text_array(list(map(str, column.vectors.tolist()))))
+    return replace(
+        column, vectors=None, text=text_array(list(map(str, loaded(column.vectors).tolist())))
+    )

@@ -1,6 +1,7 @@
 """From what a file holds to a table with a row for each point."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tsne_cli.data.read import read_table
 from tsne_cli.data.read.distances import find_distances
@@ -12,7 +13,8 @@ from tsne_cli.settings import Data, Settings
 
 def open_table(data: Data, settings: Settings, features: Sequence[str] | None = None) -> Table:
     """`features` are the names that a model needs."""
-    reading, metric = settings.reading, settings.tsne.metric
+    is_partial = bool(settings.columns.where or settings.columns.sample)
+    reading, metric = replace(settings.reading, is_partial=is_partial), settings.tsne.metric
     table = unpack_vectors(read_table(data, reading), [settings.columns.columns, reading.key])
     if features is None and metric in (None, "precomputed"):
         if square := find_distances(table, metric):

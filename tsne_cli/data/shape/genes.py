@@ -67,7 +67,7 @@ def differ(column: Column) -> bool:
 
 def columns_agree(table: Table, columns: Sequence[Column]) -> bool:
     """Whether every column ranks the rows much as the others do together."""
-    values = dense(table.gather(columns)[sample_rows(table.rows, VALUES_SAMPLED)])
+    values = dense(table.gather(columns, sample_rows(table.rows, VALUES_SAMPLED)))
     ranks = np.stack([_ranks(column) for column in np.nan_to_num(values, nan=-np.inf).T])
     others = ranks.sum(axis=0) - ranks
     products, lengths = (

@@ -27,6 +27,8 @@ FULLY_THINNED_ROWS = 8_000
 COARSE_THINNING, HIGHEST_COARSE_FLOOR = 3, 0.1
 # With fewer rows, attraction is too small a part of a step for a second P to pay.
 FEWEST_COARSE_ROWS = 40_000
+# Estimated distances this good change an affinity by less than thinning does.
+HARMLESS_ERROR = 0.05
 # Below this, the missing neighbours can show in the map.
 POOR_RECALL = 0.9
 CALIBRATED_VALUES = 150_000
@@ -66,7 +68,7 @@ def calibrate_neighbors(
 
     def thinned(blocks: list[slice]) -> tuple[Indices, Indices]:
         span = slice(blocks[0].start, blocks[-1].stop)
-        indices, distances = Neighbors.stack(map(search.neighbors, blocks))
+        indices, distances = Neighbors.stack(search.neighbors(b, HARMLESS_ERROR) for b in blocks)
         distances = np.asfortranarray(distances)  # NumPy reduces short rows faster side by side.
         scales = [
             calibrate(distances, perplexity, compiled=True) for perplexity in plan.perplexities

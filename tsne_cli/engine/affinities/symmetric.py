@@ -122,9 +122,11 @@ def merge_rows(
             one, other = a_entries[a], b_entries[b]
             a_column, b_column = column_of(one, bits), column_of(other, bits)
             take_a, take_b = a_column <= b_column, b_column <= a_column
-            one, other = np.uint32(one * take_a), np.uint32(other * take_b)
-            weight = weight_of(one, bits) + weight_of(other, bits)
-            entries[size] = pack(min(a_column, b_column), weight, bits)
+            # The heavier first, so that both rows of a pair round its weight alike.
+            both = pack(
+                a_column, weight_of(max(one, other), bits) + weight_of(min(one, other), bits), bits
+            )
+            entries[size] = both if take_a & take_b else one if take_a else other
             a, b, size = a + np.uint64(take_a), b + np.uint64(take_b), size + np.uint64(1)
         for place in range(a, a_end):
             entries[size], size = a_entries[place], size + np.uint64(1)

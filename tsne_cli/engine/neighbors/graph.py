@@ -38,7 +38,7 @@ class NeighborGraph:
     def nearest(self, k: int) -> "NeighborGraph":
         return replace(self, found=self.found.at(np.s_[:, :k]))
 
-    def neighbors(self, block: slice) -> Neighbors:
+    def neighbors(self, block: slice, tolerance: float = 0) -> Neighbors:
         own = self.found.at(block)
         return own.take(own.indices.argsort(axis=1))
 
@@ -53,8 +53,8 @@ class RecordedSearch:
         self.graph = NeighborGraph(self.order, Neighbors.empty(len(self.order), k), self.recall)
         self._search, self._k = search, k
 
-    def neighbors(self, block: slice) -> Neighbors:
-        found = kept = self._search.neighbors(block)
+    def neighbors(self, block: slice, tolerance: float = 0) -> Neighbors:
+        found = kept = self._search.neighbors(block, tolerance)
         if self._k < (width := found.indices.shape[1]):
             # As the search chooses, so that ties fall as in a search for k.
             absent, places = np.full(len(found.indices), width), np.arange(width, dtype=np.uint32)

@@ -46,6 +46,10 @@ class Neighbors(NamedTuple):
         return Neighbors(np.empty((rows, k), np.uint32), np.empty((rows, k), np.float32))
 
     @staticmethod
+    def side_by_side(parts: Iterable["Neighbors"]) -> "Neighbors":
+        return Neighbors(*map(np.hstack, zip(*parts, strict=True)))
+
+    @staticmethod
     def stack(blocks: Iterable["Neighbors"]) -> "Neighbors":
         return Neighbors(*map(np.vstack, zip(*blocks, strict=True)))
 

@@ -8,6 +8,7 @@ from tsne_cli.arrays import Array, Indices, Matrix, quantile, sample_rows, slice
 from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.cells.index import OUTSIDE, CellIndex, batch_rows
 from tsne_cli.engine.neighbors.cells.kmeans import CELL_ROWS, split_into_cells
+from tsne_cli.engine.neighbors.cells.strays import Strays, best_of
 from tsne_cli.engine.neighbors.distances import as_squared
 from tsne_cli.engine.neighbors.knn import Neighbors, nearest, nearest_directly
 from tsne_cli.settings import Metric
@@ -28,6 +29,8 @@ REGROUPED_FROM = 80
 # Up to here, or this many times the neighbours, comparing all rows takes no longer.
 MOST_EXACT_ROWS, EXACT_ROWS_PER_NEIGHBOR = 6_000, 12
 EXACT_BLOCK_ROWS = 256
+# A larger group than this fills a cell of its own.
+LINKS = 40
 
 
 class Search(Protocol):
@@ -39,7 +42,8 @@ class Search(Protocol):
     @property
     def blocks(self) -> list[slice]: ...
 
-    def neighbors(self, block: slice) -> Neighbors: ...
+    def neighbors(self, block: slice, tolerance: float = 0) -> Neighbors:
+        """Ascending by number. Distances may be off by about this share of a row's furthest."""
 
 
 def exact_neighbors(
@@ -52,7 +56,7 @@ def exact_neighbors(
 
     def search(block: slice) -> Neighbors:
         parts = pool.map(lambda s: nearest(matrix, rows[block], s, k, origin, metric), stretches)
-        return Neighbors(*map(np.hstack, zip(*parts, strict=True))).nearest_first(k)
+        return Neighbors.side_by_side(parts).nearest_first(k)
 
     return Neighbors.stack(pool.map(search, slices(len(rows), 100)))
 
@@ -75,19 +79,15 @@ class ExactSearch:
         self._matrix, self._k, self._metric = matrix[self.order], k, metric
         self._rows = np.arange(len(matrix), dtype=np.uint32)
 
-    def neighbors(self, block: slice) -> Neighbors:
+    def neighbors(self, block: slice, tolerance: float = 0) -> Neighbors:
         origin = quantile(self._matrix[block][::8])
         return nearest(self._matrix, self._rows[block], self._rows, self._k, origin, self._metric)
 
     def neighbors_of_new(self, rows: Matrix, pool: Pool) -> Neighbors:
-        def search(block: slice) -> Neighbors:
-            outside = np.full(block.stop - block.start, len(self._rows), np.uint32)
-            indices, sums = nearest_directly(
-                rows[block], outside, self._matrix, self._rows, self._k, self._metric
-            )
-            return Neighbors(indices, as_squared(sums, self._metric))
-
-        return Neighbors.stack(pool.map(search, slices(len(rows), EXACT_BLOCK_ROWS)))
+        blocks = [rows[block] for block in slices(len(rows), EXACT_BLOCK_ROWS)]
+        return Neighbors.stack(
+            pool.map(lambda b: _nearest_to_new(b, self._matrix, self._k, self._metric), blocks)
+        )
 
 
 class CellSearch:
@@ -104,23 +104,54 @@ class CellSearch:
             needed = self._index.probes_needed(matrix[tested], true, pool)
         self._probes, self.order = self._probes_for(needed), self._index.order
         self.recall = float(np.mean(needed <= self._probes))
+        self._metric, self._strays = (
+            metric,
+            Strays(self._index, len(matrix) * self._probes * CELL_ROWS),
+        )
+        places = self._strays.places
+        self._stray_rows, among = (
+            matrix[self.order[places]],
+            np.arange(len(places), dtype=np.uint32),
+        )
+        self._links = exact_neighbors(
+            self._stray_rows, among, min(LINKS, len(places) - 1), pool, metric
+        )
         # A small input is still cut finely enough for every thread.
         self.blocks = slices(len(matrix), min(batch_rows(k, self._probes), len(matrix) // 32))
 
-    def neighbors(self, block: slice) -> Neighbors:
+    def neighbors(self, block: slice, tolerance: float = 0) -> Neighbors:
         places = np.arange(block.start, block.stop, dtype=np.uint32)
-        return self._index.nearest(self._matrix[self.order[block]], places, self._k, self._probes)
+        found = self._index.nearest(
+            self._matrix[self.order[block]], places, self._k, self._probes, tolerance
+        )
+        first, last = self._strays.places.searchsorted(places[[0, -1]] + np.arange(2))
+        strays = self._strays.places[first:last] - block.start
+        return self._linked(found, strays, self._links.at(slice(first, last)))
 
     def neighbors_of_new(self, rows: Matrix, pool: Pool) -> Neighbors:
         blocks = slices(len(rows), batch_rows(self._k, self._probes))
-        by_cell = np.argsort(np.hstack(pool.map(lambda b: self._index.homes(rows[b]), blocks)))
-        found = Neighbors.empty(len(rows), self._k)
+        homes = np.hstack(pool.map(lambda block: self._index.homes(rows[block]), blocks))
+        found, by_cell = Neighbors.empty(len(rows), self._k), np.argsort(homes)
 
         def search(some: Array) -> None:
-            outside = np.full(len(some), OUTSIDE)
-            found.put(some, self._index.nearest(rows[some], outside, self._k, self._probes, 0))
+            own = self._index.nearest(
+                rows[some], np.full(len(some), OUTSIDE), self._k, self._probes
+            )
+            strays = np.flatnonzero(self._strays.are_as_odd(rows[some], homes[some]))
+            links = _nearest_to_new(
+                rows[some[strays]], self._stray_rows, self._links.indices.shape[1], self._metric
+            )
+            found.put(some, self._linked(own, strays, links))
 
         pool.map(search, [by_cell[block] for block in blocks])
+        return found
+
+    def _linked(self, found: Neighbors, strays: Array, links: Neighbors) -> Neighbors:
+        """With those of the strays' nearest strays that are nearer than what the cells gave."""
+        are_nearer = links.distances.min(axis=1) < found.distances[strays].max(axis=1)
+        if len(strays := strays[are_nearer]):
+            links = Neighbors(self._strays.places[links.indices], links.distances).at(are_nearer)
+            found.put(strays, best_of(found.at(strays), links))
         return found
 
     def _probes_for(self, needed: Array) -> int:
@@ -134,3 +165,13 @@ class CellSearch:
             FEWEST_PROBES,
             CANDIDATES_PER_NEIGHBOR * self._k // CELL_ROWS,
         )
+
+
+def _nearest_to_new(rows: Matrix, matrix: Matrix, k: int, metric: Metric) -> Neighbors:
+    """By subtracting, so that no row's result depends on the others."""
+    outside, everything = (
+        np.full(len(rows), len(matrix), np.uint32),
+        np.arange(len(matrix), dtype=np.uint32),
+    )
+    indices, sums = nearest_directly(rows, outside, matrix, everything, k, metric)
+    return Neighbors(indices, as_squared(sums, metric))

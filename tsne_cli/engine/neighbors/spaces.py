@@ -148,5 +148,5 @@ class FullSearch:
         self.order = np.arange(space.rows, dtype=np.uint32)
         self.blocks = space.blocks_of(space.rows)
 
-    def neighbors(self, block: slice) -> Neighbors:
+    def neighbors(self, block: slice, tolerance: float = 0) -> Neighbors:
         return self._space.chosen(self.order[block], self._k)

@@ -20,9 +20,9 @@ class Mover:
         self._optimizer = OPTIMIZERS[plan.optimizer](len(points), plan.dims)
 
     def move(self, forces: Forces, step: Step) -> None:
-        gradient = forces.gradient(step.exaggeration)[:, : self.points.shape[1]]
-        stiffness = curvature(forces.stiffness, 4 * step.exaggeration, 4 / forces.z)
         with np.errstate(all="ignore"):
+            gradient = forces.gradient(step.exaggeration)[:, : self.points.shape[1]]
+            stiffness = curvature(forces.stiffness, 4 * step.exaggeration, 4 / forces.z)
             self.moves = self._optimizer.move(gradient, stiffness, step)
         self.points += self.moves
 

@@ -7,7 +7,7 @@ import numpy as np
 from tsne_cli.arrays import Array, Floats, quantile, sample_rows, slices
 from tsne_cli.engine.native.threads import Pool
 from tsne_cli.errors import TsneError
-from tsne_cli.matrices import squared_lengths
+from tsne_cli.matrices import resident_bytes, squared_lengths
 from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
 
@@ -32,12 +32,15 @@ class Centered(NamedTuple):
     """Those that were kept, if not all."""
 
 
-def center_and_scale(data: Any, pool: Pool, centre: bool = True) -> Centered:
+def center_and_scale(
+    data: Any, pool: Pool, centre: bool = True, may_overwrite: bool = False
+) -> Centered:
     """Centre on the median and divide by a typical row's size, in float64, before the cast."""
     if not isinstance(data, np.ndarray):
         return _scale_sparse(data, pool)
     rows, width = data.shape
-    require_memory(data.nbytes + 4 * data.size, "This table")
+    in_place = may_overwrite and data.dtype == np.float32 and data.flags.carray
+    require_memory(resident_bytes(data) + 4 * data.size * (not in_place), "This table")
     count = min(max(MEDIAN_VALUES // width, FEWEST_MEDIAN_ROWS), MEDIAN_ROWS)
     sample = data[sample_rows(rows, count)].astype(np.float64)
     origin = quantile(sample) if centre else np.zeros(width)
@@ -48,7 +51,7 @@ def center_and_scale(data: Any, pool: Pool, centre: bool = True) -> Centered:
         raise _all_identical()
     # A power of two, so that dividing by it is exact.
     unit = float(np.ldexp(0.5, np.frexp(quantile(sizes[sizes > 0]))[1]))
-    matrix = np.empty(data.shape, np.float32)
+    matrix = data if in_place else np.empty(data.shape, np.float32)
 
     def convert(block: slice) -> None:
         with np.errstate(over="ignore"):

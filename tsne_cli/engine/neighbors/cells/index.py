@@ -6,9 +6,9 @@ with the logarithm of the rows.
 
 import numpy as np
 
-from tsne_cli.arrays import Array, IndexMatrix, Indices, Matrix, aligned_zeros, slices
+from tsne_cli.arrays import Array, Floats, IndexMatrix, Indices, Matrix, aligned_zeros, slices
 from tsne_cli.engine.native.threads import Pool
-from tsne_cli.engine.neighbors.cells.codes import LANES, encode, scratch_for
+from tsne_cli.engine.neighbors.cells.codes import LANES, SQUARED_LENGTH, TILE, encode, scratch_for
 from tsne_cli.engine.neighbors.cells.kmeans import LARGEST_CELL, grouped_by, split_into_cells
 from tsne_cli.engine.neighbors.cells.scan import (
     MOST_QUERIES,
@@ -20,6 +20,7 @@ from tsne_cli.engine.neighbors.cells.scan import (
 from tsne_cli.engine.neighbors.cells.shortlists import Shortlists, choose, measure
 from tsne_cli.engine.neighbors.distances import PANEL, as_squared
 from tsne_cli.engine.neighbors.knn import Neighbors
+from tsne_cli.engine.neighbors.top_k import FAR
 from tsne_cli.matrices import squared_lengths
 from tsne_cli.settings import Metric
 
@@ -28,8 +29,6 @@ OUTSIDE = np.uint32(2**32 - 1)
 # An estimate that is off by this share of a query's furthest distance may have hidden a neighbour,
 # as happens in a tight group that is far from its cell's centre.
 LARGEST_ERROR = 0.25
-# Estimates this good leave the affinities all but the same. Most are off by a fiftieth, one way.
-HARMLESS_ERROR = 0.05
 # Queries go in batches that share the cells they read, but whose shortlists fit in cache.
 LISTED_NEIGHBORS, SHARED_PROBES = 2**16, 30
 # Centres are fewer than rows, and only the nearest matter much, so half the probes find them.
@@ -53,11 +52,11 @@ class CellIndex:
         regions: list[Indices] | None = None,
     ) -> None:
         cells = split_into_cells(matrix, pool, regions)
-        self.order, self._edges = cells
+        self.order, self.edges = cells
         self.cells, self._matrix, self._metric = len(cells.edges) - 1, matrix, metric
-        self._codes = encode(matrix, cells, pool)
+        self.codes = encode(matrix, cells, pool)
         self._numbers = np.arange(len(matrix) + LANES, dtype=np.uint32)
-        self._of_centres = CellIndex(self._codes.centres, pool) if self.cells > 1 else None
+        self._of_centres = CellIndex(self.codes.centres, pool) if self.cells > 1 else None
 
     def nearest(
         self,
@@ -65,16 +64,19 @@ class CellIndex:
         own_places: Indices,
         k: int,
         probes: int,
-        tolerance: float = HARMLESS_ERROR,
+        tolerance: float = 0,
     ) -> Neighbors:
-        """Among the rows of `probes` cells, ascending. No query's result depends on another's."""
+        """Among the rows of `probes` cells, ascending. No query's result depends on another's.
+
+        Distances may be estimates, if those err by less than `tolerance` of the furthest.
+        """
         if len(queries) > (most := batch_rows(k, probes)):
             batches = slices(len(queries), most)
             return Neighbors.stack(
                 self.nearest(queries[b], own_places[b], k, probes, tolerance) for b in batches
             )
         cells, is_manhattan = (
-            self._cells_near(queries, probes, int(CENTRE_SHARE * probes) + 2),
+            self.cells_near(queries, probes, int(CENTRE_SHARE * probes) + 2),
             self._metric == "manhattan",
         )
         found, counts, errors = self._search(queries, own_places, k, cells, is_manhattan, tolerance)
@@ -90,7 +92,7 @@ class CellIndex:
 
     def homes(self, queries: Matrix) -> Indices:
         """The cell whose centre is nearest to each."""
-        return self._cells_near(queries, 1, HOME_PROBES)[:, 0]
+        return self.cells_near(queries, 1)[:, 0]
 
     def regrouped(self, pool: Pool) -> "CellIndex":
         """After a step of k-means over all cells at once. They were made region by region."""
@@ -98,20 +100,25 @@ class CellIndex:
         homes = np.hstack(pool.map(lambda b: self.homes(self._matrix[self.order[b]]), blocks))
         return CellIndex(self._matrix, pool, self._metric, grouped_by(self.order, homes))
 
+    def reaches(self) -> Floats:
+        """About each row's squared distance from its cell's centre."""
+        lengths = self.codes.terms.reshape(-1, 3, TILE)[:, SQUARED_LENGTH]
+        return np.asarray(lengths[lengths < FAR])
+
     def probes_needed(self, queries: Matrix, wanted: IndexMatrix, pool: Pool) -> Array:
         """For each query to find each of its wanted rows, which are numbered as in the matrix."""
         cell_of = np.empty_like(self.order)
-        cell_of[self.order] = self._numbers[: self.cells].repeat(np.diff(self._edges))
+        cell_of[self.order] = self._numbers[: self.cells].repeat(np.diff(self.edges))
 
         def ranks(query: int) -> Array:
-            distances = squared_lengths(self._codes.centres - queries[query])
+            distances = squared_lengths(self.codes.centres - queries[query])
             return np.asarray(
                 np.sort(distances).searchsorted(distances[cell_of[wanted[query]]], "right")
             )
 
         return np.hstack(pool.map(ranks, range(len(queries))))
 
-    def _cells_near(self, queries: Matrix, count: int, probes: int) -> IndexMatrix:
+    def cells_near(self, queries: Matrix, count: int, probes: int = HOME_PROBES) -> IndexMatrix:
         if count >= self.cells or not (index := self._of_centres):
             return np.broadcast_to(self._numbers[: self.cells], (len(queries), self.cells))
         found = index.nearest(queries, np.full(len(queries), OUTSIDE), count, probes, LARGEST_ERROR)
@@ -130,7 +137,7 @@ class CellIndex:
         visits = (cells << QUERY_BITS | np.arange(len(queries), dtype=np.uint32)[:, None]).ravel()
         visits.sort()
         lists, found = Shortlists.empty(len(queries), k), Neighbors.empty(len(queries), k)
-        scanned = queries, visits, self._edges, self._numbers, *lists
+        scanned = queries, visits, self.edges, self._numbers, *lists
         rows, squares = (self._matrix, self.order), self._metric != "manhattan"
         if directly:
             panel = np.zeros((queries.shape[1], PANEL), np.float32)
@@ -138,9 +145,7 @@ class CellIndex:
         else:
             products = aligned_zeros((TOGETHER, LARGEST_CELL), np.uint32)
             terms = np.empty((TOGETHER, 2), np.float32)
-            scan_codes.bind(*scanned, *self._codes)(
-                *scratch_for(queries, TOGETHER), products, terms
-            )
+            scan_codes.bind(*scanned, *self.codes)(*scratch_for(queries, TOGETHER), products, terms)
         choose(*lists, own_places, found.indices)
         errors = np.empty(len(queries), np.float32)
         measure(
