@@ -63,6 +63,18 @@ def h2pack(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np
     return TSNE(feature.dims, knn_method=search, n_jobs=-1, random_state=0).fit_transform(matrix)
 
 
+def umap(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np.ndarray:
+    from umap import UMAP
+
+    return UMAP().fit_transform(matrix)
+
+
+def pacmap(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np.ndarray:
+    from pacmap import PaCMAP
+
+    return PaCMAP().fit_transform(matrix)
+
+
 def tsne(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np.ndarray:
     import tsne_cli
 
@@ -71,7 +83,10 @@ def tsne(matrix: np.ndarray, feature: Feature, start: np.ndarray | None) -> np.n
     return tsne_cli.TSNE().fit_transform(matrix)
 
 
-TOOLS = {tool.__name__: tool for tool in (opentsne, sklearn, intelex, manifolds, h2pack, tsne)}
+TOOLS = {
+    tool.__name__: tool
+    for tool in (opentsne, sklearn, intelex, manifolds, h2pack, umap, pacmap, tsne)
+}
 
 
 def table_to_picture(peer: str, source: str, output: str) -> None:

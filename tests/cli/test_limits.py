@@ -1,6 +1,7 @@
 """Memory caps, odd sizes, and what other platforms do differently."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,19 +11,23 @@ import pytest
 
 from tsne_cli import cgroups
 from tsne_cli.cli import main
-from tsne_cli.engine.native.threads import usable_cores
 from tsne_cli.memory import memory_limit
+from tsne_cli.threads import usable_cores
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits")
 
 
 @pytest.fixture
 def peak_megabytes(tsne):
+    """Through a small process, since a child starts with its parent's peak."""
+    launch = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+
     def run(*arguments):
-        with tsne.start("embed", *arguments, "-q", "--threads", 2, "--no-plot") as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        return usage.ru_maxrss / 1000
+        command = tsne.path, "embed", *map(str, arguments), "-q", "--threads", "2", "--no-plot"
+        return int(subprocess.check_output([sys.executable, "-c", launch, *command])) / 1000
 
     return run
 

@@ -6,12 +6,12 @@ import pytest
 from tsne_cli.analysis.scores import kl_divergence
 from tsne_cli.engine.fit import Fit, find_affinities, fit
 from tsne_cli.engine.forces.gradient import Forces
-from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.engine.optimize.step import forces_on
 from tsne_cli.engine.plan import make_plan
 from tsne_cli.engine.prepare import prepare_space
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Tsne
+from tsne_cli.threads import open_pool
 
 
 def space_and_plan(data, pool, perplexity=(), pca=0, **options):

@@ -5,12 +5,18 @@ from sklearn.manifold._t_sne import _joint_probabilities_nn, _kl_divergence
 from sklearn.neighbors import kneighbors_graph
 
 from tsne_cli.engine.affinities import sample, sparse
-from tsne_cli.engine.affinities.entries import column_bits, column_of, weight_of
+from tsne_cli.engine.affinities.entries import column_bits, column_of, pack, weight_of
 from tsne_cli.engine.affinities.tiles import TILE
 from tsne_cli.engine.forces import fast
 from tsne_cli.engine.forces.barnes_hut import BarnesHut
+from tsne_cli.engine.forces.fast import padded
 from tsne_cli.engine.forces.fft import FftRepulsion, Mesh
+from tsne_cli.engine.forces.gradient import Forces
 from tsne_cli.engine.forces.repulsion import PRECISE, ROUGH, SCORED, Repulsion
+from tsne_cli.engine.optimize.moves import MomentumMover, Mover
+from tsne_cli.engine.optimize.schedule import Step
+from tsne_cli.engine.plan import make_plan
+from tsne_cli.settings import Tsne
 
 
 def error(estimate, truth):
@@ -172,3 +178,35 @@ def test_the_kl_of_a_map_too_wide_for_a_grid_is_still_right(prepare, blobs):
         points.astype(float).ravel(), squareform(sparse_affinities(data)), 1, 3200, 2
     )
     assert objective.kl(points) == pytest.approx(kl, rel=2e-3)
+
+
+def test_the_coarse_affinities_are_fewer_and_pull_as_hard(prepare, blobs, monkeypatch):
+    monkeypatch.setattr(sparse, "FEWEST_COARSE_ROWS", 1)
+    objective = prepare(blobs(3000)[0])
+    fine, coarse = (fast_affinities(objective, which) for which in ("fine", "coarse"))
+    assert np.count_nonzero(coarse) < 0.4 * np.count_nonzero(fine)
+    assert coarse.sum() == pytest.approx(fine.sum(), rel=0.02)
+    assert coarse.any(axis=1).all()
+    assert not coarse[fine == 0].any()
+    np.testing.assert_array_equal(coarse, coarse.T)
+
+
+@pytest.mark.parametrize(("rows", "tolerance"), [(10**6, 0.003), (3 * 10**7, 0.1), (2**26, 0.2)])
+def test_an_entry_holds_any_column_and_nearly_its_weight(rows, tolerance):
+    bits = column_bits(rows)
+    for weight in np.geomspace(0.014, 2, 50):
+        entry = pack(np.int64(rows - 1), weight, np.int64(bits))
+        assert column_of(entry, bits) == rows - 1
+        assert weight_of(entry, bits) == pytest.approx(weight, rel=tolerance)
+
+
+@pytest.mark.parametrize("dims", [1, 2, 3])
+def test_the_compiled_step_is_numpys(dims):
+    rng, plan = np.random.default_rng(0), make_plan(Tsne(dims=dims), 500)
+    start = padded(rng.normal(size=(500, dims)))
+    movers = [mover(start.copy(), plan) for mover in (Mover, MomentumMover)]
+    for _ in range(8):
+        pulls, pushes = (padded(rng.normal(size=(500, dims)) / 100) for _ in range(2))
+        for mover in movers:
+            mover.move(Forces(pulls, pushes, np.full(500, 1e-3, np.float32), 3.0), Step(2, 90, 0.8))
+    np.testing.assert_allclose(movers[1].points, movers[0].points, atol=1e-3)

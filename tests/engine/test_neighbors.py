@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from sklearn.neighbors import KDTree, NearestNeighbors
 
+from tsne_cli.arrays import sample_rows
 from tsne_cli.engine.neighbors import search as cell_search
+from tsne_cli.engine.neighbors.cells.index import CellIndex
+from tsne_cli.engine.neighbors.cells.kmeans import split_into_cells
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.search import exact_neighbors, search_rows
 from tsne_cli.engine.preprocess.centering import center_and_scale
@@ -73,3 +76,65 @@ def test_exact_neighbours_span_every_stretch(pool, blobs):
     rows = np.arange(0, 30_000, 211, dtype=np.uint32)
     truth = KDTree(matrix).query(matrix[rows], 11)[0][:, 1:] ** 2
     np.testing.assert_allclose(exact_neighbors(matrix, rows, 10, pool).distances, truth, rtol=1e-3)
+
+
+def test_estimates_stay_near_the_true_distances(pool, blobs):
+    matrix = center_and_scale(blobs(20_000)[0], pool).matrix
+    search = search_rows(matrix, 90, pool)
+    found, ordered = search.neighbors(block := search.blocks[3], 0.05), matrix[search.order]
+    true = np.square(ordered[found.indices] - ordered[block, None]).sum(axis=2)
+    errors = (found.distances - true) / true.max(axis=1, keepdims=True)
+    assert 0 < errors.std(axis=1).mean() < 0.01
+    assert abs(errors).max() < 0.1
+
+
+def test_tight_groups_inside_cells_keep_their_true_order(pool):
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(300, 20)).repeat(40, axis=0) + 1e-3 * rng.normal(size=(12_000, 20))
+    _, matrix, found = search_all(data, 15, pool)
+    assert recall(matrix, found, 15) > 0.99
+
+
+def test_equal_distances_make_no_hubs(pool):
+    data = np.random.default_rng(0).integers(2, size=(20_000, 5)).astype(np.float32)
+    search = search_rows(data, 30, pool, "manhattan")
+    found = Neighbors.stack(map(search.neighbors, search.blocks))
+    assert not found.distances.any()
+    assert np.bincount(found.indices.ravel()).max() < 3 * 30
+
+
+def test_a_row_among_tiny_cells_still_gets_all_its_neighbours(pool, blobs):
+    matrix = center_and_scale(blobs(9000)[0], pool).matrix
+    index = CellIndex(matrix, split_into_cells(matrix, pool), pool)
+    places = np.arange(0, 9000, 90, dtype=np.uint32)
+    found = index.nearest(index.rows_at(places), places, 500, 1)
+    assert (np.diff(found.indices.astype(int)) > 0).all()
+    assert (found.indices != places[:, None]).all()
+
+
+def test_regrouping_lets_fewer_probes_do(pool):
+    matrix = np.random.default_rng(0).standard_normal((30_000, 12), np.float32)
+    index, rows = CellIndex(matrix, split_into_cells(matrix, pool), pool), sample_rows(30_000, 500)
+    true = exact_neighbors(matrix, rows, 30, pool).indices
+    before, after = (
+        i.probes_needed(matrix[rows], true, pool) for i in (index, index.regrouped(pool))
+    )
+    assert after.mean() < 0.95 * before.mean()
+
+
+def test_some_rows_are_searched_as_their_copy_would_be(pool, blobs):
+    matrix = center_and_scale(blobs(10_000)[0], pool).matrix
+    taken = sample_rows(10_000, 8000)
+    searches = search_rows(matrix, 30, pool, taken=taken), search_rows(matrix[taken], 30, pool)
+    np.testing.assert_equal(*((s.order, tuple(s.neighbors(s.blocks[5]))) for s in searches))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_a_new_rows_neighbours_do_not_depend_on_its_company(pool, blobs, metric):
+    matrix = center_and_scale(blobs(12_000)[0], pool).matrix
+    search, new = search_rows(matrix[:10_000], 15, pool, metric), matrix[10_000:]
+    new[::7] *= 3
+    together = search.neighbors_of_new(new, pool)
+    for rows in (slice(0, 1), slice(5, 6), slice(100, 1900, 3)):
+        alone = search.neighbors_of_new(np.ascontiguousarray(new[rows]), pool)
+        np.testing.assert_equal(tuple(alone), tuple(together.at(rows)))

@@ -1,8 +1,10 @@
 import threading
 
+import numpy as np
 import pytest
 
-from tsne_cli.engine.native.threads import open_pool
+import tsne_cli
+from tsne_cli.threads import open_pool
 
 
 def test_all_threads_work_at_once_and_results_keep_their_order():
@@ -23,3 +25,9 @@ def test_work_may_hand_out_more_work(pool):
 def test_a_failure_in_any_thread_reaches_the_caller(pool):
     with pytest.raises(ZeroDivisionError):
         pool.start(lambda n: 1 / n, range(-50, 50))()
+
+
+def test_a_large_map_is_the_same_on_any_number_of_threads(blobs):
+    data = np.tile(blobs(70_000)[0][:, :10], 2)
+    maps = [tsne_cli.embed(data, normalize="standard", threads=n).points for n in (1, 7)]
+    np.testing.assert_array_equal(*maps)

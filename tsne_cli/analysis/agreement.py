@@ -13,9 +13,9 @@ from tsne_cli.analysis.scores import (
     shares_kept,
 )
 from tsne_cli.arrays import Matrix, sample_rows
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.spaces import Coordinates
+from tsne_cli.threads import Pool
 
 MOST_PAIRS = 15
 

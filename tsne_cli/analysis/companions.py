@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.arrays import Array
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.graph import NeighborGraph
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.spaces import Space
@@ -19,6 +18,7 @@ from tsne_cli.engine.neighbors.sparse_rows import space_of
 from tsne_cli.engine.place import Placement, ReferenceMap
 from tsne_cli.engine.preprocess.repeats import first_copies
 from tsne_cli.matrices import squared_lengths
+from tsne_cli.threads import Pool
 
 COMPANIONS, ANCHORS = 15, 3
 # Of their offsets from the old rows, companions share about a tenth by chance, and a fifth where a

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tsne_cli.arrays import Array, sample_rows
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.preprocess.metrics import as_metric_sees
 from tsne_cli.matrices import AnyMatrix, each_value, values_of
 from tsne_cli.settings import Metric
+from tsne_cli.threads import Pool
 
 MOST_NAMED = 5
 CELLS_WEIGHED, MOST_CELLS, FEWEST_ROWS, MOST_ROWS = 2**18, 2**23, 50, 5000

@@ -4,8 +4,8 @@ import numpy as np
 
 from tsne_cli.arrays import IndexMatrix, Indices, Matrix, sample_rows, slices
 from tsne_cli.engine.native import Kernel
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.spaces import MOST_ROWS_WITHOUT_KERNELS, Coordinates
+from tsne_cli.threads import Pool
 
 
 def nearest_on_map(embedding: Matrix, rows: Indices, k: int, pool: Pool) -> IndexMatrix:

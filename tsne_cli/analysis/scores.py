@@ -20,10 +20,10 @@ from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.fit import Fit
 from tsne_cli.engine.forces.exact import exact_kl
 from tsne_cli.engine.forces.fast import sampled_kl
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.spaces import Coordinates, Space
 from tsne_cli.matrices import values_of
+from tsne_cli.threads import Pool
 
 # Kobak and Berens's measures: 10 neighbours, and the pairs among 1,000 rows.
 NEIGHBORS = 10

@@ -14,8 +14,8 @@ from tsne_cli.api.result import Fitted, Result
 from tsne_cli.data.dataset import Metadata
 from tsne_cli.data.load import load_dataset
 from tsne_cli.data.table import Column
-from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.settings import KEYWORDS, Settings
+from tsne_cli.threads import open_pool
 
 
 def embed(data: Any, **options: Any) -> Result:

@@ -14,7 +14,6 @@ from tsne_cli.data.dataset import Dataset, Features, Metadata
 from tsne_cli.data.normalize.normalizer import Normalizer, fit_normalizer
 from tsne_cli.engine.fit import Fit, fit
 from tsne_cli.engine.native.first_run import compile_kernels
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.listed import usual_degree
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.neighbors.sparse_rows import SparseRows
@@ -27,6 +26,7 @@ from tsne_cli.mentions import option
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Preparing, Settings, Tsne
 from tsne_cli.text import counted
+from tsne_cli.threads import Pool
 
 
 class Prepared(NamedTuple):
@@ -44,7 +44,8 @@ def check_settings(settings: Settings) -> None:
 
 
 def plan_for(features: Features, options: Tsne) -> Plan:
-    return make_plan(options, features.matrix.shape[0], listed=listed_neighbors(features))
+    rows, values = features.matrix.shape[0], values_of(features.matrix).size
+    return make_plan(options, rows, listed=listed_neighbors(features), values=values)
 
 
 def listed_neighbors(features: Features) -> int | None:
@@ -102,9 +103,9 @@ def preprocess(
     may_overwrite: bool = False,
 ) -> tuple[Normalizer, Projection, Space, list[Influence]]:
     with progress.stage("prepare"):
-        normalizer = fit_normalizer(features, preparing)
+        normalizer = fit_normalizer(features, preparing, pool)
         components = normalizer.components if preparing.pca is None else preparing.pca
-        normalized = normalizer.apply(features.matrix)
+        normalized = normalizer.apply(features.matrix, pool)
         # Where PCA is the convention, it is there to remove noise.
         judged: Judged = "after PCA" if normalizer.components else "before PCA"
         influence = []

@@ -26,12 +26,12 @@ from tsne_cli.data.table import Column
 from tsne_cli.data.write.output import Output
 from tsne_cli.data.write.tables import output_columns
 from tsne_cli.engine.native.first_run import compile_kernels
-from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.plots.panels import sheet_of
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Progress
 from tsne_cli.settings import PLACING_KEYWORDS, PictureSize, Settings
 from tsne_cli.text import counted
+from tsne_cli.threads import open_pool
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -182,7 +182,7 @@ class Placed(Result):
         with open_pool(settings.running.threads) as pool:
             compile_kernels(pool.threads, progress)
             with progress.stage("place"):
-                normalized = model.normalizer.apply(dataset.features.matrix)
+                normalized = model.normalizer.apply(dataset.features.matrix, pool)
                 placement = model.reference.place(normalized, pool)
                 shared = shared_novelty(model.reference, placement, pool)
         novelty = np.maximum(placement.novelty, shared).round(3).astype(np.float32)

@@ -58,7 +58,7 @@ def running_job(settings: Settings) -> Iterator[Terminal]:
     running = settings.running
     terminal = Terminal(running.quiet)
     try:
-        from tsne_cli.engine.native.threads import usable_cores
+        from tsne_cli.threads import usable_cores
 
         # pyarrow sizes its own pool by this, and would otherwise take every core of the host.
         os.environ["OMP_NUM_THREADS"] = str(running.threads or usable_cores())

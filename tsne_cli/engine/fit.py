@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -66,15 +67,17 @@ def fit(
         start = start[stand_ins.rows]
 
     def in_row_order(points: Array) -> Matrix:
-        embedding = np.empty(points.shape, np.float32)
-        embedding[p.order] = points
-        embedding = embedding[stand_ins.places] if stand_ins else embedding
-        return np.asarray(embedding - embedding.mean(axis=0, dtype=np.float64), np.float32)
+        places = np.empty_like(p.order)
+        places[p.order] = np.arange(len(places), dtype=np.uint32)
+        places = places[stand_ins.places] if stand_ins else places
+        axes = space.pool.map(lambda axis: axis.take(places), points.T)
+        return np.column_stack([axis - np.float32(axis.mean(dtype=np.float64)) for axis in axes])
 
     with progress.stage("affinities", plan.rows):
+        started = space.pool.start(partial(starting_points, space, plan), [start])
         p, graph = find_affinities(space, plan, progress, known, keep)
     with progress.stage("optimize", plan.iterations):
-        descent = stepper(p, *starting_points(space, plan, start), plan, space.pool)
+        descent = stepper(p, *started()[0], plan, space.pool)
         for number, step in enumerate(schedule(plan), 1):
             descent.take(step)
             progress.advance(1)

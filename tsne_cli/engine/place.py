@@ -13,7 +13,6 @@ import numpy as np
 
 from tsne_cli.arrays import Array, Indices, Matrix, quantile, sample_rows, slices
 from tsne_cli.engine.affinities.calibration import calibrate
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.newcomers import nearest_old
 from tsne_cli.engine.neighbors.sparse_rows import space_of
@@ -23,6 +22,7 @@ from tsne_cli.engine.plan import NEIGHBORS_PER_PERPLEXITY
 from tsne_cli.engine.preprocess.projection import Projected, Projection
 from tsne_cli.matrices import AnyMatrix
 from tsne_cli.settings import ANGULAR_METRICS
+from tsne_cli.threads import Pool
 
 # A low perplexity, as in openTSNE, keeps a new row out of the gap between two clusters.
 PLACING_PERPLEXITY, PLACING_NEIGHBORS = 5, 15

@@ -27,7 +27,8 @@ RATE_PER_ROW = 0.8
 # The textbook's rate suits its 150 rows. A map's width grows with the root of its rows.
 ADAM_RATE, ADAM_ROWS = 0.1, 150
 EXACT_BYTES_PER_PAIR = 16
-FAST_BYTES_PER_NEIGHBOR = 12
+# Measured at a million rows and at ten million: P, and the points with their forces.
+FAST_BYTES_PER_NEIGHBOR, FAST_BYTES_PER_ROW = 5, 100
 NEIGHBORS_HINT = f"Use a lower {option('perplexity')}, or fewer rows with {option('sample')}."
 
 
@@ -69,10 +70,13 @@ def check_options(options: Tsne) -> None:
         )
 
 
-def make_plan(options: Tsne, rows: int, lenient: bool = False, listed: int | None = None) -> Plan:
+def make_plan(
+    options: Tsne, rows: int, lenient: bool = False, listed: int | None = None, values: int = 0
+) -> Plan:
     """`lenient` has scikit-learn's limits: two rows, and any perplexity below the row count.
 
-    `listed` is how many neighbours a row has, if the input is a graph of them.
+    `listed` is how many neighbours a row has, if the input is a graph of them. `values` is how many
+    numbers the rows hold, which stay in memory beside P.
     """
     if rows < FEWEST_ROWS and not lenient:
         raise TsneError(f"Too few rows: t-SNE needs at least {FEWEST_ROWS}, and there are {rows}")
@@ -111,7 +115,7 @@ def make_plan(options: Tsne, rows: int, lenient: bool = False, listed: int | Non
         seed=options.seed,
         notes=notes,
     )
-    _check_memory(plan)
+    _check_memory(plan, 4 * values)
     return plan
 
 
@@ -128,7 +132,7 @@ def _iterations(options: Tsne, rows: int) -> int:
     return int(min(max(steps, FEWEST_STEPS), MOST_STEPS))
 
 
-def _check_memory(plan: Plan) -> None:
+def _check_memory(plan: Plan, held: int) -> None:
     job = f"{option('method', plan.method)} on {plan.rows:,} rows"
     if plan.rows > MOST_ROWS:
         raise TsneError(
@@ -139,4 +143,5 @@ def _check_memory(plan: Plan) -> None:
         hint = f"Use {option('method', 'fast')}{sigma}."
         require_memory(EXACT_BYTES_PER_PAIR * plan.rows**2, job, hint)
     else:
-        require_memory(FAST_BYTES_PER_NEIGHBOR * plan.rows * plan.neighbors, job, NEIGHBORS_HINT)
+        per_row = FAST_BYTES_PER_NEIGHBOR * plan.neighbors + FAST_BYTES_PER_ROW
+        require_memory(held + per_row * plan.rows, job, NEIGHBORS_HINT)

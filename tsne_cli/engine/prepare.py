@@ -5,7 +5,6 @@ from typing import Any, Literal
 import numpy as np
 
 from tsne_cli.arrays import Matrix
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.harmless_pca import harmless_width, worthwhile_widths
 from tsne_cli.engine.neighbors.listed import ListedNeighbors
 from tsne_cli.engine.neighbors.search import MOST_EXACT_ROWS
@@ -20,6 +19,7 @@ from tsne_cli.errors import UsageError
 from tsne_cli.matrices import AnyMatrix, dense, excerpt_of, values_of
 from tsne_cli.mentions import option
 from tsne_cli.settings import ANGULAR_METRICS, Metric
+from tsne_cli.threads import Pool
 
 # The leading components hardly change with more rows than this.
 FITTED_ROWS = 16_384

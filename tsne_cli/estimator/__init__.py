@@ -13,7 +13,6 @@ from tsne_cli.arrays import Array
 from tsne_cli.data.read.npy import as_csr
 from tsne_cli.engine.fit import fit
 from tsne_cli.engine.native.first_run import compile_kernels
-from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.engine.place import ReferenceMap
 from tsne_cli.engine.plan import Plan, make_plan
 from tsne_cli.engine.preprocess.centering import IdenticalRowsError
@@ -27,6 +26,7 @@ from tsne_cli.estimator.parameters import (
     threads_for,
 )
 from tsne_cli.settings import Settings
+from tsne_cli.threads import open_pool
 
 
 class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -10,10 +10,10 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from tsne_cli.api.options import settings_of
-from tsne_cli.engine.native.threads import usable_cores
 from tsne_cli.errors import TsneError
 from tsne_cli.mentions import as_keyword
 from tsne_cli.settings import KEYWORDS, NAMED_STARTS, Settings
+from tsne_cli.threads import usable_cores
 from tsne_cli.values import AUTO
 
 ALIKE = ("perplexity", "early_exaggeration", "learning_rate", "method", "metric", "init")

@@ -11,7 +11,6 @@ from tsne_cli.data.dataset import Dataset
 from tsne_cli.data.load import input_files, load_dataset
 from tsne_cli.data.write import check_format
 from tsne_cli.data.write.output import status_of
-from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.jobs.outputs import pictures
 from tsne_cli.jobs.outputs.deliver import deliver, write_report
 from tsne_cli.jobs.outputs.destinations import Destinations, choose_destinations
@@ -20,6 +19,7 @@ from tsne_cli.jobs.outputs.snapshots import Snapshots
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Settings
+from tsne_cli.threads import open_pool
 
 LARGE_FILE_BYTES = 20_000_000
 

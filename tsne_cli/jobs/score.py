@@ -16,7 +16,6 @@ from tsne_cli.data.dataset import Dataset, Metadata
 from tsne_cli.data.load import input_files, load_dataset
 from tsne_cli.data.write.output import Output
 from tsne_cli.engine.fit import Fit, find_affinities, without_repeats
-from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.outputs.deliver import write_report
@@ -24,6 +23,7 @@ from tsne_cli.jobs.outputs.destinations import check_apart_from, check_outputs, 
 from tsne_cli.progress import Progress
 from tsne_cli.settings import STANDARD_STREAM, Settings
 from tsne_cli.text import counted, natural
+from tsne_cli.threads import open_pool
 
 # A t-SNE map is tens to hundreds of units wide. Far from that, its KL says nothing.
 NARROWEST, WIDEST = 1e-3, 1e4

@@ -7,13 +7,13 @@ from tsne_cli.api.report import Report
 from tsne_cli.api.result import Placed
 from tsne_cli.data.load import input_files
 from tsne_cli.data.write import check_format
-from tsne_cli.engine.native.threads import usable_cores
 from tsne_cli.jobs.outputs.deliver import deliver, write_report
 from tsne_cli.jobs.outputs.destinations import choose_destinations
 from tsne_cli.jobs.outputs.names import open_names
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Settings
+from tsne_cli.threads import usable_cores
 
 
 def transform(

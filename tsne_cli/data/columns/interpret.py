@@ -22,7 +22,7 @@ from tsne_cli.data.read.distances import as_distances
 from tsne_cli.data.table import Column, Table
 from tsne_cli.errors import UsageError
 from tsne_cli.mentions import option
-from tsne_cli.settings import Metric, Reading, Settings
+from tsne_cli.settings import Metric, Settings
 from tsne_cli.text import listed, quoted
 
 
@@ -55,7 +55,7 @@ def interpret(
         for column, cells in zip(categories, table.detach(categories), strict=True)
     }
     numeric = {coded[column].codes if column in coded else column: column for column in features}
-    filled = _features(table, list(numeric), chosen, metric, settings.reading, schema)
+    filled = _features(table, list(numeric), chosen, metric, settings, schema)
     verdicts |= {
         numeric[column]: Verdict("carried", "mostly missing") for column in filled.left_out
     }
@@ -111,7 +111,7 @@ def _features(
     columns: list[Column],
     chosen: NDArray[np.intp] | None,
     metric: Metric,
-    reading: Reading,
+    settings: Settings,
     schema: Schema | None,
 ) -> Filled:
     table.check_readable(columns, chosen)
@@ -127,4 +127,6 @@ def _features(
         return Filled(square, np.ones(square.shape[0], bool), [], [])
     matrix = table.gather(columns, chosen)
     medians = schema.medians if schema else None
-    return fill_missing(Located(table, columns, chosen, matrix, medians), reading)
+    return fill_missing(
+        Located(table, columns, chosen, matrix, medians), settings.reading, settings.running.threads
+    )

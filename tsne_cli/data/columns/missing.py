@@ -1,14 +1,16 @@
 """Cells that hold no usable number: missing, unreadable, infinite, or a code for missing."""
 
+import math
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tsne_cli.arrays import Array
+from tsne_cli.arrays import Array, slices
 from tsne_cli.data.columns.donors import fill_from_donors
 from tsne_cli.data.notation import Notation, denies_codes
 from tsne_cli.data.table import Column, Table
@@ -17,11 +19,14 @@ from tsne_cli.matrices import AnyMatrix
 from tsne_cli.mentions import option
 from tsne_cli.settings import Reading
 from tsne_cli.text import counted, listed
+from tsne_cli.threads import ONE_THREAD, open_pool
 
 CODE = re.compile(r"-?9{2,}(\.9+)?|-[1-9]0{2,}|-?(7{3,}|8{3,})|-?9{2,}[78]|-[19]|-32768|65535")
 FEWEST_ORDINARY_VALUES = 5
 # A row that is mostly missing gets no place, unless the usual row is within this share of it.
 MOST_EXTRA_GAPS = 0.25
+# Fewer are read before the threads have started.
+FEWEST_SHARED_BANDS = 32
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class Located:
         return self.table.place(int(in_file), self.columns[column])
 
 
-def fill_missing(features: Located, reading: Reading) -> Filled:
+def fill_missing(features: Located, reading: Reading, threads: int | None) -> Filled:
     matrix = features.matrix
     codes = Notation.of(reading).missing_codes
     if not isinstance(matrix, np.ndarray):
@@ -61,7 +66,7 @@ def fill_missing(features: Located, reading: Reading) -> Filled:
         are_amounts = np.array([not column.is_nominal for column in features.columns])
         is_code = np.isin(matrix, np.array(codes, matrix.dtype)) & are_amounts
         matrix = np.where(is_code, np.nan, matrix)
-    lowest, highest = _column_extremes(matrix)
+    lowest, highest = _column_extremes(matrix, threads)
     has_gaps = np.isnan(lowest).any()
     if has_gaps:
         lowest, highest = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
@@ -74,11 +79,22 @@ def fill_missing(features: Located, reading: Reading) -> Filled:
     return _fill_dense(features, matrix, reading)
 
 
-def _column_extremes(matrix: Array) -> tuple[Array, Array]:
+def _column_extremes(matrix: Array, threads: int | None) -> tuple[Array, Array]:
     """Each column's least and greatest value, or NaN, from one pass through memory."""
-    step = max(64, 2**18 // matrix.shape[1])
-    bands = [matrix[start : start + step] for start in range(0, len(matrix), step)]
-    lowest, highest = zip(*((band.min(axis=0), band.max(axis=0)) for band in bands), strict=True)
+    width = matrix.shape[1]
+    bands = [matrix[band] for band in slices(len(matrix), 64 * max(2**12 // width, 1))]
+
+    def extremes(band: Array) -> list[Array]:
+        # NumPy is slow along short rows, so several are laid end to end.
+        lines = band.reshape(-1, width * math.gcd(len(band), 64 if band.flags.c_contiguous else 1))
+        return [
+            each.reduce(each.reduce(lines).reshape(-1, width)) for each in (np.minimum, np.maximum)
+        ]
+
+    with (
+        open_pool(threads) if len(bands) > FEWEST_SHARED_BANDS else nullcontext(ONE_THREAD) as pool
+    ):
+        lowest, highest = zip(*pool.map(extremes, bands), strict=True)
     return np.min(lowest, axis=0), np.max(highest, axis=0)
 
 

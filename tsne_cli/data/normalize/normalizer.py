@@ -15,6 +15,7 @@ from tsne_cli.matrices import AnyMatrix, dense, each_value, resident_bytes, unit
 from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
 from tsne_cli.settings import ANGULAR_METRICS, Normalization, Preparing
+from tsne_cli.threads import ONE_THREAD, Pool
 
 # The cofactors that each field uses by convention.
 MASS_COFACTOR = 5.0
@@ -36,11 +37,11 @@ class Normalizer:
     """How many principal components this kind of data wants, if it has a convention."""
     notes: tuple[str, ...] = ()
 
-    def apply(self, matrix: AnyMatrix) -> AnyMatrix:
+    def apply(self, matrix: AnyMatrix, pool: Pool = ONE_THREAD) -> AnyMatrix:
         if not self.one_hot:
-            return self._scale(matrix)
+            return self._scale(matrix, pool)
         measurements = np.delete(matrix := dense(matrix), self.one_hot.places, axis=1)
-        scaled = dense(self._scale(measurements)) if measurements.size else measurements
+        scaled = dense(self._scale(measurements, pool)) if measurements.size else measurements
         return self.one_hot.beside(scaled, matrix)
 
     def owners(self, width: int) -> Array:
@@ -52,37 +53,37 @@ class Normalizer:
 
     # A cell near the largest float may overflow, and is then clipped.
     @np.errstate(over="ignore")
-    def _scale(self, matrix: AnyMatrix) -> AnyMatrix:
+    def _scale(self, matrix: AnyMatrix, pool: Pool) -> AnyMatrix:
         if self.method == "log":
             _refuse_negatives(matrix)
             return self.counts.apply(matrix) if self.counts else each_value(matrix, np.log1p)
         if cofactor := self.cofactor:
             return each_value(matrix, lambda x: np.arcsinh(x / cofactor))
         if self.scaling:
-            return self.scaling.apply(matrix)
+            return self.scaling.apply(matrix, pool)
         return unit_rows(matrix) if self.method == "l2" else matrix
 
 
-def fit_normalizer(features: Features, preparing: Preparing) -> Normalizer:
+def fit_normalizer(features: Features, preparing: Preparing, pool: Pool = ONE_THREAD) -> Normalizer:
     if not features.levels:
-        return _fit_measurements(features, preparing)
+        return _fit_measurements(features, preparing, pool)
     measurements = features.measurements()
     sample = dense(measurements.matrix[sample_rows(features.matrix.shape[0], WEIGHED_ROWS)])
     normalizer = Normalizer("none", reason="categories alone")
     if measurements.names:
-        normalizer = _fit_measurements(measurements, preparing)
+        normalizer = _fit_measurements(measurements, preparing, pool)
         sample = dense(normalizer.apply(sample))
     return replace(normalizer, one_hot=OneHot.fit(features, sample))
 
 
 # A cell near the largest float may overflow a fence or a range, which then lies at infinity.
 @np.errstate(over="ignore")
-def _fit_measurements(features: Features, preparing: Preparing) -> Normalizer:
+def _fit_measurements(features: Features, preparing: Preparing, pool: Pool) -> Normalizer:
     matrix = features.matrix
     method, reason = _resolve(features, preparing)
     if method != "none":
         require_memory(2 * values_of(matrix).nbytes + resident_bytes(matrix), "Normalising")
-    normalizer = _fit(features, method, preparing.cofactor)
+    normalizer = _fit(features, method, preparing.cofactor, pool)
     notes = []
     if counts := normalizer.counts:
         notes.append(
@@ -120,12 +121,14 @@ def _resolve(features: Features, preparing: Preparing) -> tuple[Normalization, s
     return method, reason
 
 
-def _fit(features: Features, method: Normalization, cofactor: float | None) -> Normalizer:
+def _fit(
+    features: Features, method: Normalization, cofactor: float | None, pool: Pool
+) -> Normalizer:
     if method == "arcsinh":
         usual = FLOW_COFACTOR if features.kind == "flow" else MASS_COFACTOR
         return Normalizer(method, cofactor or features.stated.cofactor or usual)
     if method in ("standard", "minmax"):
-        return Normalizer(method, scaling=fit_scaling(features.matrix, method))
+        return Normalizer(method, scaling=fit_scaling(features.matrix, method, pool))
     if method == "log":
         _refuse_negatives(features.matrix)
         sampled = ColumnSample.of(features)

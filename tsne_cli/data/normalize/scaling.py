@@ -1,13 +1,15 @@
 """Each column's centre and scale, measured so that a few outliers cannot set them."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from tsne_cli.arrays import Array
+from tsne_cli.arrays import Array, slices
 from tsne_cli.errors import SAMPLE_HINT
 from tsne_cli.matrices import AnyMatrix, dense, with_values
+from tsne_cli.threads import ONE_THREAD, Pool
 
 # A column's usual range is its central 90%.
 TAIL = 0.05
@@ -24,6 +26,8 @@ MOST_GROUPS = 100
 FLOAT32_REACH = 1e4
 FARTHEST = 1e15
 CELLS_PER_BAND = 2**18
+# On shorter columns, threads would only queue for the interpreter.
+FEWEST_SHARED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -35,46 +39,58 @@ class Scaling:
     largest: float
     """The largest magnitude that the fitted data takes after scaling."""
 
-    def apply(self, matrix: AnyMatrix) -> AnyMatrix:
+    def apply(self, matrix: AnyMatrix, pool: Pool) -> AnyMatrix:
         if not isinstance(matrix, np.ndarray) and not self.offset.any():
             return with_values(matrix, matrix.data / self.scale[matrix.indices])
         matrix = dense(matrix, "Shifting sparse columns", SAMPLE_HINT)
         scaled = np.empty(matrix.shape, np.float32 if self.largest < FLOAT32_REACH else np.float64)
-        step = max(1, CELLS_PER_BAND // matrix.shape[1])
-        with np.errstate(over="ignore"):
-            for start in range(0, len(matrix), step):
-                band = (matrix[start : start + step] - self.offset) / self.scale
-                scaled[start : start + step] = np.clip(band, -FARTHEST, FARTHEST, out=band)
+
+        @np.errstate(over="ignore")
+        def scale(band: slice) -> None:
+            np.clip(
+                (matrix[band] - self.offset) / self.scale, -FARTHEST, FARTHEST, out=scaled[band]
+            )
+
+        pool.map(scale, slices(len(matrix), max(1, CELLS_PER_BAND // matrix.shape[1])))
         return scaled
 
 
-def fit_scaling(matrix: AnyMatrix, method: Literal["standard", "minmax"]) -> Scaling:
+def fit_scaling(matrix: AnyMatrix, method: Literal["standard", "minmax"], pool: Pool) -> Scaling:
     if isinstance(matrix, np.ndarray):
-        return _fit_dense(matrix, method)
+        return _fit_dense(matrix, method, pool)
     columns = matrix.tocsc()
     step = max(1, 2**22 // matrix.shape[0])
     used = np.flatnonzero(np.diff(columns.indptr))
     scale = np.ones(matrix.shape[1])
     for start in range(0, used.size, step):
         band = used[start : start + step]
-        scale[band] = _fit_dense(columns[:, band].toarray(), method).scale
+        scale[band] = _fit_dense(columns[:, band].toarray(), method, pool).scale
     # Shifting would fill in the zeros, and changes no distance.
     return Scaling(np.zeros_like(scale), scale, FARTHEST)
 
 
-def _fit_dense(matrix: Array, method: Literal["standard", "minmax"]) -> Scaling:
-    offset, scale, reach = np.zeros(matrix.shape[1]), np.ones(matrix.shape[1]), 0.0
-    for start in range(0, matrix.shape[1], 16):
-        columns = np.array(matrix[:, start : start + 16].T, order="C")
-        columns.sort(axis=1)
-        for index, values in enumerate(columns, start):
-            bulk = without_outliers(values.astype(np.float64))
-            closed = without_wide_gaps(bulk)
-            offset[index] = bulk[0] + (bulk - bulk[0]).mean() * (method == "standard")
-            scale[index] = (deviation(closed) if method == "standard" else np.ptp(closed)) or 1
-            ends = (abs(float(end) - float(offset[index])) for end in values[[0, -1]])
-            reach = max(reach, max(ends) / float(scale[index]))
-    return Scaling(offset, scale, reach)
+def _fit_dense(matrix: Array, method: Literal["standard", "minmax"], pool: Pool) -> Scaling:
+    # A cell near the largest float may overflow a fence or a range, which then lies at infinity.
+    @np.errstate(over="ignore")
+    def fit_column(values: Array) -> tuple[float, float, float]:
+        values.sort()
+        bulk = without_outliers(values.astype(np.float64))
+        closed = without_wide_gaps(bulk)
+        offset = float(bulk[0] + (bulk - bulk[0]).mean() * (method == "standard"))
+        scale = float(deviation(closed) if method == "standard" else np.ptp(closed)) or 1
+        return offset, scale, max(abs(float(end) - offset) for end in values[[0, -1]]) / scale
+
+    pool, fitted = pool if len(matrix) >= FEWEST_SHARED_ROWS else ONE_THREAD, []
+    for band in slices(matrix.shape[1], 16):
+        columns = np.empty((band.stop - band.start, len(matrix)), matrix.dtype)
+        pool.map(partial(_transpose, matrix[:, band], columns), slices(len(matrix), 2**14))
+        fitted += pool.map(fit_column, columns)
+    offsets, scales, reaches = np.array(fitted, np.float64).T.copy()
+    return Scaling(offsets, scales, float(reaches.max()))
+
+
+def _transpose(matrix: Array, columns: Array, rows: slice) -> None:
+    columns[:, rows] = matrix[rows].T
 
 
 def without_outliers(ordered: Array) -> Array:

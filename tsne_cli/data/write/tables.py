@@ -68,7 +68,9 @@ def _spelled_by_arrow(numbers: Array) -> list[str]:
     # From a buffer, since `pa.array` imports pandas.
     buffer, lines = pa.py_buffer(np.ascontiguousarray(numbers)), pa.BufferOutputStream()
     values = pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
-    csv.write_csv(pa.RecordBatch.from_arrays([values], [""]), lines, csv.WriteOptions(False))
+    csv.write_csv(
+        pa.RecordBatch.from_arrays([values], [""]), lines, csv.WriteOptions(include_header=False)
+    )
     cells: list[str] = lines.getvalue().to_pybytes().decode().splitlines()
     if numbers.dtype.kind == "f":
         # NumPy and Arrow turn to exponents at different sizes, and the file must not show which.

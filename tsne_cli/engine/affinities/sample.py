@@ -4,9 +4,9 @@ import numpy as np
 
 from tsne_cli.arrays import Array, Indices, sample_rows, slices
 from tsne_cli.engine.affinities.calibration import LOWEST_LOGIT, Calibration
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.plan import Plan
+from tsne_cli.threads import Pool
 
 # Enough for KL to within 1%. Long rows vary less, so fewer of them do.
 MOST_SAMPLED, FEWEST_SAMPLED, ENTRIES = 15_000, 4_000, 1_500_000

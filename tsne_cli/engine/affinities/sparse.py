@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.arrays import IndexMatrix, Indices, Matrix, Offsets, offsets_of
+from tsne_cli.arrays import IndexMatrix, Indices, Matrix, offsets_of
 from tsne_cli.engine.affinities.calibration import calibrate, mixture
 from tsne_cli.engine.affinities.entries import column_bits, pack
 from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.affinities.symmetric import Affinities, symmetrize
 from tsne_cli.engine.affinities.tiles import CsrBlock
 from tsne_cli.engine.native import Kernel
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.search import Search
 from tsne_cli.engine.plan import Plan
 from tsne_cli.mentions import option
+from tsne_cli.threads import Pool
 
 # A p(j|i) under this / perplexity is kept by chance, at that weight, so the expected force holds.
 # At this value under half of the entries stay.
@@ -33,7 +33,7 @@ HARMLESS_ERROR = 0.05
 POOR_RECALL = 0.9
 CALIBRATED_VALUES = 150_000
 SMALLEST_PART = 2_000
-MOST_CSR_BLOCKS = 256
+MOST_CSR_BLOCKS = 128
 # Chances are summed in fixed point, where no rounding can keep an entry twice.
 CERTAIN = 2**16
 
@@ -64,7 +64,7 @@ def calibrate_neighbors(
     rows, sample = plan.rows, AffinitySample(plan, search.order)
     typical = np.prod(plan.perplexities) ** (1 / len(plan.perplexities))
     floor = float(THINNING * min(rows / FULLY_THINNED_ROWS, 1) / typical)
-    phases = np.random.default_rng(plan.seed).integers(CERTAIN, size=rows)
+    phases = np.random.default_rng(plan.seed).integers(CERTAIN, size=rows, dtype=np.uint32)
 
     def thinned(blocks: list[slice]) -> tuple[Indices, Indices]:
         span = slice(blocks[0].start, blocks[-1].stop)
@@ -106,7 +106,7 @@ def _grouped(blocks: list[slice], rows: float) -> list[list[slice]]:
 def thin(
     indices: IndexMatrix,
     affinities: Matrix,
-    phases: Offsets,
+    phases: Indices,
     floor: float,
     bits: int,
     lengths: Indices,

@@ -9,8 +9,11 @@ from tsne_cli.engine.affinities.entries import column_bits, column_of, pack, wei
 from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.affinities.tiles import CsrBlock, Tiles, tile
 from tsne_cli.engine.native import Kernel
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.top_k import draw
+from tsne_cli.threads import Pool
+
+# A range of columns is freed as a whole, so with fewer the transpose would all be held to the end.
+FEWEST_RANGES = 4
 
 
 class SparseP(NamedTuple):
@@ -54,7 +57,9 @@ def symmetrize(parts: list[CsrBlock], coarse_floor: float | None, pool: Pool) ->
 
 def _transposed(parts: list[CsrBlock], bits: int, pool: Pool) -> list[CsrBlock]:
     """In the same parts. Each thread reads all entries, and places those of its own columns."""
-    ranges = np.array_split(np.arange(len(parts)), min(pool.threads, len(parts)))
+    ranges = np.array_split(
+        np.arange(len(parts)), min(max(pool.threads, FEWEST_RANGES), len(parts))
+    )
 
     def of_range(positions: Array) -> list[CsrBlock]:
         first, end = parts[positions[0]].first_row, parts[positions[-1]].rows.stop

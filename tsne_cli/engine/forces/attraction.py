@@ -8,8 +8,10 @@ from tsne_cli.arrays import Floats, Indices, Matrix, Offsets
 from tsne_cli.engine.affinities.entries import weight_of
 from tsne_cli.engine.affinities.tiles import TILE
 from tsne_cli.engine.native import Kernel, helper
-from tsne_cli.engine.native.lanes import fetch, high_bits, load, whole_to_float
+from tsne_cli.engine.native.lanes import fetch, high_bits, load, prefetch, whole_to_float
 
+# The processor itself fetches ahead only within a page, which is this many entries.
+AHEAD = 1024
 FLAT = np.zeros(TILE, np.float32)
 
 
@@ -31,6 +33,7 @@ def attract(
         x, y, z = _coordinates(points, rows, TILE * number, 2**32 - 1)
         force_x = force_y = force_z = total_pull = 0 * x
         for entry in range(offsets[number], offsets[number + 1], TILE):
+            prefetch(entries, entry + AHEAD)
             other_x, other_y, other_z = _coordinates(points, entries, entry, mask)
             dx, dy, dz = x - other_x, y - other_y, z - other_z
             root = whole_to_float(high_bits(load(entries, entry, TILE), bits))

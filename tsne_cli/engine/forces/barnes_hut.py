@@ -12,7 +12,7 @@ from tsne_cli.arrays import IndexMatrix, Indices, Matrix, slices
 from tsne_cli.engine.forces.pairs import push
 from tsne_cli.engine.native import Kernel, helper
 from tsne_cli.engine.native.lanes import load, store
-from tsne_cli.engine.native.threads import Pool
+from tsne_cli.threads import Pool
 
 # Smaller leaves cost more in the walk than they save in the sums. Larger groups open more nodes.
 LEAF_ROWS, GROUP_ROWS = 8, 128

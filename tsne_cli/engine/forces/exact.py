@@ -7,7 +7,7 @@ import numpy as np
 from tsne_cli.arrays import Array
 from tsne_cli.engine.affinities.dense import row_blocks
 from tsne_cli.engine.forces.gradient import Forces
-from tsne_cli.engine.native.threads import Pool
+from tsne_cli.threads import Pool
 
 
 class ExactForces:

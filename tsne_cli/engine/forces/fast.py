@@ -11,8 +11,8 @@ from tsne_cli.engine.affinities.symmetric import SparseP
 from tsne_cli.engine.forces.attraction import attract
 from tsne_cli.engine.forces.gradient import Forces
 from tsne_cli.engine.forces.repulsion import PRECISE, ROUGH, SCORED, Repulsion
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.plan import Plan
+from tsne_cli.threads import Pool
 
 WATCHED_ROWS = 300
 

@@ -12,13 +12,13 @@ import numpy as np
 
 from tsne_cli.arrays import Array, Matrix, slices
 from tsne_cli.engine.forces.splines import bound, gather, spread
-from tsne_cli.engine.native.threads import Pool
+from tsne_cli.threads import Pool
 
 # Along a map's longer side. Fewer would blur a young map, and more make the FFT dearer than a tree.
 FEWEST_NODES, MOST_NODES = 64, 4096
 # A cubic spline covers four nodes, and rounding may add one.
 SPLINE_MARGIN = 5
-BLOCK_ROWS = 2**14
+BLOCK_ROWS = 2**15
 # Clearing and adding up the blocks' grids should cost little beside spreading the points.
 NODES_PER_SPREAD_ROW, MOST_GRIDS = 2, 128
 # Lengths whose double has only small prime factors, so that the FFT is quick.
@@ -35,7 +35,7 @@ class Mesh(NamedTuple):
 
     @staticmethod
     def around(points: Matrix, spacing: float, pool: Pool) -> "Mesh":
-        blocks = slices(len(points), 8 * BLOCK_ROWS)
+        blocks = slices(len(points), 4 * BLOCK_ROWS)
         corners, box = np.empty((len(blocks), 2, 2), np.float32), np.empty((2, 2), np.float32)
         pool.map(lambda block: bound(points[blocks[block]], corners[block]), range(len(blocks)))
         bound(corners.reshape(-1, 2), box)
@@ -74,7 +74,7 @@ class FftRepulsion:
             return charges
 
         size = max(
-            2 * BLOCK_ROWS, height * width // NODES_PER_SPREAD_ROW, -(-len(points) // MOST_GRIDS)
+            BLOCK_ROWS, height * width // NODES_PER_SPREAD_ROW, -(-len(points) // MOST_GRIDS)
         )
         total, *others = self._pool.map(of_block, slices(len(points), size))
 
@@ -113,7 +113,7 @@ class FftRepulsion:
         return field
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=2)
 def _kernel_spectrum(height: int, width: int, spacing: float, dof: float) -> tuple[Array, float]:
     """Of the kernel less a baseline, divided by the splines' spectrum for spreading and gathering.
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tsne_cli.arrays import Matrix
 from tsne_cli.engine.forces.barnes_hut import BarnesHut
 from tsne_cli.engine.forces.fft import MOST_NODES, FftRepulsion, Mesh
-from tsne_cli.engine.native.threads import Pool
+from tsne_cli.threads import Pool
 
 
 class Accuracy(NamedTuple):

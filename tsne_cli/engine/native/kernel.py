@@ -35,7 +35,7 @@ class Kernel(Generic[Arguments, Returned]):
         self.name = function.__name__
         self.result = SCALARS.get(hints.pop("return"))
         self.parameters = [SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values()]
-        self._dtypes = [np.dtype(layout.dtype) for layout in self.parameters]
+        self._layouts = [(np.dtype(dtype), rank) for dtype, rank in self.parameters]
         self._machine_code: Callable[..., Returned] | None = None
         self.is_common = True
         KERNELS.append(self)
@@ -59,14 +59,15 @@ class Kernel(Generic[Arguments, Returned]):
     def _words(self, arguments: tuple[Any, ...], first: int = 0) -> list[Any]:
         """The C arguments: each scalar itself, each array as its address and its shape."""
         words = []
-        layouts, dtypes = self.parameters[first:], self._dtypes[first:]
-        for value, layout, dtype in zip(arguments, layouts, dtypes, strict=False):
-            if layout.rank == 0:
+        for value, (dtype, rank) in zip(arguments, self._layouts[first:], strict=False):
+            if not rank:
                 words.append(value)
-            elif value.dtype == dtype and value.ndim == layout.rank and value.flags.c_contiguous:
-                words += (value.ctypes.data, *value.shape)
+            elif value.dtype == dtype and value.ndim == rank and value.flags.c_contiguous:
+                words += (_address(value), *value.shape)
             else:
-                raise TypeError(f"{self.name} takes a contiguous {layout}, not {value!r}")
+                raise TypeError(
+                    f"{self.name} takes a contiguous {dtype} of rank {rank}, not {value!r}"
+                )
         return words
 
     @property
@@ -74,6 +75,8 @@ class Kernel(Generic[Arguments, Returned]):
         return self._machine_code is not None
 
     def load(self) -> Callable[..., Returned]:
+        if self._machine_code:
+            return self._machine_code
         with _LOADING:
             if self._machine_code is None:
                 from tsne_cli.engine.native.store import address_of
@@ -82,6 +85,13 @@ class Kernel(Generic[Arguments, Returned]):
                 result = self.result and _c_types(self.result)[0]
                 self._machine_code = ctypes.CFUNCTYPE(result, *types)(address_of(self))
             return self._machine_code
+
+
+def _address(array: Any) -> int:
+    """Other threads wait while this runs, and NumPy's own way takes four times as long."""
+    if array.flags.writeable and array.size:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    return int(array.ctypes.data)
 
 
 def _c_types(layout: ArrayType) -> list[Any]:

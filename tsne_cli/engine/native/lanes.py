@@ -72,3 +72,7 @@ def count_below(lanes: Lanes, bound: Any) -> Any:
 def store_below(array: Array, start: Any, values: Lanes, lanes: Lanes, bound: Any) -> None:
     """Pack the values whose lanes are under the bound. What follows them may be overwritten."""
     store(array, start, values[lanes < bound])
+
+
+def prefetch(array: Array, start: Any) -> None:
+    """Have this place on its way from memory. It may lie outside the array."""

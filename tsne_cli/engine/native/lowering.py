@@ -126,6 +126,16 @@ def _whole_to_float(call: Call) -> Any:
     return call.builder.sitofp(call.values[0], call.result.vector)
 
 
+def _prefetch(call: Call) -> None:
+    address, (reading, nearest_cache, data) = (
+        call.address(0, call.cast(1, types.intp), BYTE),
+        map(INDEX, (0, 3, 1)),
+    )
+    intrinsic(
+        call.builder, "llvm.prefetch.p0", ir.VoidType(), address, reading, nearest_cache, data
+    )
+
+
 def _high_bits(call: Call) -> Any:
     return call.builder.lshr(
         call.values[0], call.pack([call.cast(1, types.uint32)] * call.result.count)
@@ -200,6 +210,7 @@ def define_lanes() -> None:
     _define(lanes.largest, lambda _: types.float32, _largest, LanesType)
     _define(lanes.whole_to_float, lambda a: LanesType(a.count), _whole_to_float, LanesType)
     _define(lanes.high_bits, lambda a, _: a, _high_bits, LanesType, whole)
+    _define(lanes.prefetch, lambda *_: types.none, _prefetch, array, whole)
     _define(lanes.store_bytes, lambda *_: types.none, _store_bytes, array, whole, LanesType)
     _define(lanes.add_products, lambda a, *_: a, _add_products, LanesType, LanesType, whole)
     compared = LanesType, types.Number

@@ -9,7 +9,6 @@ from tsne_cli.arrays import Indices, slices
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.search import EXACT_BLOCK_ROWS, Search
 from tsne_cli.engine.neighbors.spaces import Space
-from tsne_cli.engine.neighbors.top_k import smallest
 from tsne_cli.engine.plan import NEIGHBORS_HINT
 from tsne_cli.memory import require_memory
 
@@ -54,11 +53,7 @@ class RecordedSearch:
         self._search, self._k = search, k
 
     def neighbors(self, block: slice, tolerance: float = 0) -> Neighbors:
-        found = kept = self._search.neighbors(block, tolerance)
-        if self._k < (width := found.indices.shape[1]):
-            # As the search chooses, so that ties fall as in a search for k.
-            absent, places = np.full(len(found.indices), width), np.arange(width, dtype=np.uint32)
-            kept = found.take(smallest(found.distances, absent, places, self._k)[0])
+        kept = (found := self._search.neighbors(block, tolerance)).narrowed(self._k)
         indices, distances = self.graph.found
         indices[block], distances[block] = kept.take(kept.distances.argsort(axis=1))
         return found

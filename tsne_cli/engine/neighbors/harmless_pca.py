@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.arrays import Array, Matrix, sample_rows, slices
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.spaces import Coordinates
 from tsne_cli.engine.neighbors.sparse_rows import space_of
 from tsne_cli.matrices import squared_lengths
+from tsne_cli.threads import Pool
 
 # From the field's usual 50 up.
 WIDTHS = (50, 64, 96, 128, 160, 192, 224, 256)

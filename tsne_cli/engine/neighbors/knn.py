@@ -37,6 +37,13 @@ class Neighbors(NamedTuple):
     def nearest(self, k: int) -> "Neighbors":
         return self.take(np.argpartition(self.distances, k - 1, axis=1)[:, :k])
 
+    def narrowed(self, k: int) -> "Neighbors":
+        """To the k nearest, in the order that they have, and with ties drawn as in a search."""
+        if k >= (width := self.indices.shape[1]):
+            return self
+        absent, places = np.full(len(self.indices), width), np.arange(width, dtype=np.uint32)
+        return self.take(smallest(self.distances, absent, places, k)[0])
+
     def nearest_first(self, k: int) -> "Neighbors":
         best = self.nearest(k)
         return best.take(best.distances.argsort(axis=1))

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.arrays import Array, Indices, Matrix, quantile, sample_rows, slices, turns_within
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.spaces import Space
+from tsne_cli.threads import Pool
 
 # A path to one takes a search of the whole graph, so there are fewer than in a full matrix.
 GRAPH_PIVOTS = 30

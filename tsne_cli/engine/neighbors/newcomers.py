@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.arrays import Array, Matrix, slices
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.distances import as_squared, squared_offsets
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.search import search_rows
@@ -13,6 +12,7 @@ from tsne_cli.engine.neighbors.sparse_rows import SparseRows
 from tsne_cli.engine.neighbors.top_k import smallest
 from tsne_cli.matrices import squared_lengths
 from tsne_cli.settings import Metric
+from tsne_cli.threads import Pool
 
 # A squared distance this small is only rounding: beside the furthest neighbour's, or beside the
 # row's own squared length.

@@ -5,19 +5,19 @@ from typing import Protocol
 import numpy as np
 
 from tsne_cli.arrays import Array, Indices, Matrix, quantile, sample_rows, slices
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.cells.index import OUTSIDE, CellIndex, batch_rows
 from tsne_cli.engine.neighbors.cells.kmeans import CELL_ROWS, split_into_cells
 from tsne_cli.engine.neighbors.cells.strays import Strays, best_of
 from tsne_cli.engine.neighbors.distances import as_squared
 from tsne_cli.engine.neighbors.knn import Neighbors, nearest, nearest_directly
 from tsne_cli.settings import Metric
+from tsne_cli.threads import Pool
 
 # A probe costs what this many more columns would, besides the columns themselves.
 PROBE_COLUMNS = 60
 # Each step up in recall about doubles the search. So the later ones are taken only as far as
 # probes × columns are affordable: the second for each row, and the third for all rows together.
-RECALLS, AFFORDABLE_PER_ROW, AFFORDABLE_IN_ALL = (0.93, 0.96, 0.99), 8_000, 5 * 10**8
+RECALLS, AFFORDABLE_PER_ROW, AFFORDABLE_IN_ALL = (0.93, 0.96, 0.995), 8_000, 5 * 10**8
 # Their 6,000 neighbours give the recall to within a percent.
 TESTED_ROWS = 200
 # The few links between clusters weigh little in the recall, yet they place the clusters.
@@ -47,11 +47,16 @@ class Search(Protocol):
 
 
 def exact_neighbors(
-    matrix: Matrix, rows: Indices, k: int, pool: Pool, metric: Metric = "euclidean"
+    matrix: Matrix,
+    rows: Indices,
+    k: int,
+    pool: Pool,
+    metric: Metric = "euclidean",
+    among: Indices | None = None,
 ) -> Neighbors:
     """The true k nearest of some rows, nearest first: the best of the best of each stretch."""
-    everything = np.arange(len(matrix), dtype=np.uint32)
-    stretches = np.array_split(everything, max(len(matrix) // max(8192, 4 * k), 1))
+    among = np.arange(len(matrix), dtype=np.uint32) if among is None else among
+    stretches = np.array_split(among, max(len(among) // max(8192, 4 * k), 1))
     origin = np.zeros(matrix.shape[1], np.float32)
 
     def search(block: slice) -> Neighbors:
@@ -62,10 +67,12 @@ def exact_neighbors(
 
 
 def search_rows(
-    matrix: Matrix, k: int, pool: Pool, metric: Metric = "euclidean"
+    matrix: Matrix, k: int, pool: Pool, metric: Metric = "euclidean", taken: Indices | None = None
 ) -> "ExactSearch | CellSearch":
-    is_small = len(matrix) <= max(MOST_EXACT_ROWS, EXACT_ROWS_PER_NEIGHBOR * k)
-    return (ExactSearch if is_small else CellSearch)(matrix, k, pool, metric)
+    """`taken` leaves out the other rows, and numbers these from 0."""
+    if len(matrix if taken is None else taken) > max(MOST_EXACT_ROWS, EXACT_ROWS_PER_NEIGHBOR * k):
+        return CellSearch(matrix, k, pool, metric, taken)
+    return ExactSearch(matrix if taken is None else matrix[taken], k, pool, metric)
 
 
 class ExactSearch:
@@ -93,37 +100,38 @@ class ExactSearch:
 class CellSearch:
     """Probes as many cells as a few rows, searched exactly, show that the data needs."""
 
-    def __init__(self, matrix: Matrix, k: int, pool: Pool, metric: Metric) -> None:
-        self._matrix, self._k, self._index = matrix, k, CellIndex(matrix, pool, metric)
-        tested = sample_rows(len(matrix), TESTED_ROWS)
+    def __init__(
+        self, matrix: Matrix, k: int, pool: Pool, metric: Metric, taken: Indices | None
+    ) -> None:
+        self._width, self._k, self._metric = matrix.shape[1], k, metric
+        self._index = CellIndex(matrix, split_into_cells(matrix, pool, taken), pool, metric)
+        rows = len(self._index.order)
+        tested = sample_rows(rows, TESTED_ROWS)
+        tested = tested if taken is None else taken[tested]
         # The nearest third hold nearly all of a row's affinity.
-        true = exact_neighbors(matrix, tested, max(k // 3, 10), pool, metric).indices
+        true = exact_neighbors(matrix, tested, max(k // 3, 30), pool, metric, taken).indices
         needed = self._index.probes_needed(matrix[tested], true, pool)
         if self._probes_for(needed) >= REGROUPED_FROM:
             self._index = self._index.regrouped(pool)
             needed = self._index.probes_needed(matrix[tested], true, pool)
         self._probes, self.order = self._probes_for(needed), self._index.order
+        if taken is not None:
+            numbers = np.empty(len(matrix), np.uint32)
+            numbers[taken] = np.arange(rows, dtype=np.uint32)
+            self.order = numbers[self.order]
         self.recall = float(np.mean(needed <= self._probes))
-        self._metric, self._strays = (
-            metric,
-            Strays(self._index, len(matrix) * self._probes * CELL_ROWS),
-        )
-        places = self._strays.places
-        self._stray_rows, among = (
-            matrix[self.order[places]],
-            np.arange(len(places), dtype=np.uint32),
-        )
-        self._links = exact_neighbors(
-            self._stray_rows, among, min(LINKS, len(places) - 1), pool, metric
-        )
         # A small input is still cut finely enough for every thread.
-        self.blocks = slices(len(matrix), min(batch_rows(k, self._probes), len(matrix) // 32))
+        self.blocks = slices(rows, min(batch_rows(k, self._probes), rows // 32))
+        self._strays = Strays(self._index, rows * self._probes * CELL_ROWS)
+        self._stray_rows = self._index.rows_at(self._strays.places)
+        among = np.arange(len(self._stray_rows), dtype=np.uint32)
+        self._links = exact_neighbors(
+            self._stray_rows, among, min(LINKS, len(among) - 1), pool, metric
+        )
 
     def neighbors(self, block: slice, tolerance: float = 0) -> Neighbors:
         places = np.arange(block.start, block.stop, dtype=np.uint32)
-        found = self._index.nearest(
-            self._matrix[self.order[block]], places, self._k, self._probes, tolerance
-        )
+        found = self._nearest(self._index.rows_at(block), places, tolerance)
         first, last = self._strays.places.searchsorted(places[[0, -1]] + np.arange(2))
         strays = self._strays.places[first:last] - block.start
         return self._linked(found, strays, self._links.at(slice(first, last)))
@@ -134,9 +142,7 @@ class CellSearch:
         found, by_cell = Neighbors.empty(len(rows), self._k), np.argsort(homes)
 
         def search(some: Array) -> None:
-            own = self._index.nearest(
-                rows[some], np.full(len(some), OUTSIDE), self._k, self._probes
-            )
+            own = self._nearest(rows[some], np.full(len(some), OUTSIDE), 0)
             strays = np.flatnonzero(self._strays.are_as_odd(rows[some], homes[some]))
             links = _nearest_to_new(
                 rows[some[strays]], self._stray_rows, self._links.indices.shape[1], self._metric
@@ -145,6 +151,13 @@ class CellSearch:
 
         pool.map(search, [by_cell[block] for block in blocks])
         return found
+
+    def _nearest(self, queries: Matrix, places: Indices, tolerance: float) -> Neighbors:
+        """Estimates swap the last few with the next, so true distances choose among a few more."""
+        listed = self._k if tolerance else self._k + self._k // 8 + 2
+        return self._index.nearest(queries, places, listed, self._probes, tolerance).narrowed(
+            self._k
+        )
 
     def _linked(self, found: Neighbors, strays: Array, links: Neighbors) -> Neighbors:
         """With those of the strays' nearest strays that are nearer than what the cells gave."""
@@ -155,7 +168,7 @@ class CellSearch:
         return found
 
     def _probes_for(self, needed: Array) -> int:
-        rows, columns = len(self._matrix), self._matrix.shape[1] + PROBE_COLUMNS
+        rows, columns = len(self._index.order), self._width + PROBE_COLUMNS
         limits = MOST_PROBES, AFFORDABLE_PER_ROW // columns, AFFORDABLE_IN_ALL // (rows * columns)
         steps = (
             min(int(quantile(needed, r)), most) for r, most in zip(RECALLS, limits, strict=True)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.arrays import Array, Indices, Matrix, quantile, sample_rows, slices
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.distances import as_squared, squared_offsets, summed_offsets
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.search import Search, exact_neighbors, search_rows
@@ -16,6 +15,7 @@ from tsne_cli.engine.neighbors.top_k import smallest
 from tsne_cli.engine.preprocess.centering import MEDIAN_ROWS
 from tsne_cli.matrices import squared_lengths
 from tsne_cli.settings import Metric
+from tsne_cli.threads import Pool
 
 MOST_ROWS_WITHOUT_KERNELS = 1_000
 # Two or three components are plain to see from this many rows.
@@ -116,7 +116,7 @@ class Coordinates(Space):
         return precise, squared_lengths(precise)
 
     def among(self, rows: Indices) -> Space:
-        return Coordinates(self.matrix[rows], self.unit, self.pool, self.metric)
+        return SomeCoordinates(self, rows)
 
     def search(self, k: int) -> Search:
         return search_rows(self.matrix, k, self.pool, self.metric)
@@ -125,6 +125,22 @@ class Coordinates(Space):
         if self.rows <= MOST_ROWS_WITHOUT_KERNELS:
             return super().neighbors(rows, k)
         return exact_neighbors(self.matrix, rows, k, self.pool, self.metric)
+
+
+class SomeCoordinates(Coordinates):
+    """Some rows of another space. A fit reads them there, which spares it a copy of nearly all."""
+
+    def __init__(self, whole: Coordinates, taken: Indices) -> None:
+        self.whole, self.taken = whole.matrix, taken
+        self.unit, self.pool, self.metric = whole.unit, whole.pool, whole.metric
+        self.rows, self.most_neighbors = len(taken), len(taken) - 1
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        return np.asarray(self.whole[self.taken])
+
+    def search(self, k: int) -> Search:
+        return search_rows(self.whole, k, self.pool, self.metric, self.taken)
 
 
 class DistanceMatrix(Space):

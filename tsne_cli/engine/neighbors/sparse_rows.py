@@ -7,11 +7,11 @@ import numpy as np
 
 from tsne_cli.arrays import Array, Doubles, Floats, Indices, Matrix, Offsets
 from tsne_cli.engine.native import Kernel
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.distances import as_squared
 from tsne_cli.engine.neighbors.spaces import Coordinates, Space
 from tsne_cli.matrices import squared_lengths
 from tsne_cli.settings import Metric
+from tsne_cli.threads import Pool
 
 
 class SparseRows(Space):

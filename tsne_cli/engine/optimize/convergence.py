@@ -18,7 +18,7 @@ SAMPLED_POINTS = 512
 
 def check_settled(points: Array, moves: Array, plan: Plan) -> list[str]:
     """A warning for a map that is still moving, and an error for one that never will settle."""
-    if np.mean(np.linalg.norm(moves, axis=1) > 0.99 * LONGEST_MOVE) > MOST_FLYING:
+    if np.mean(sum(axis * axis for axis in moves.T) > (0.99 * LONGEST_MOVE) ** 2) > MOST_FLYING:
         raise diverged(plan)
     sampled = sample_rows(len(points), SAMPLED_POINTS)
     points, moves = points[sampled].astype(np.float64), moves[sampled]

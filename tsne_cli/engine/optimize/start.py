@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tsne_cli.arrays import Array, Matrix
-from tsne_cli.engine.neighbors.spaces import Coordinates, Space
+from tsne_cli.arrays import Array, Matrix, sample_rows
+from tsne_cli.engine.neighbors.spaces import Coordinates, SomeCoordinates, Space
 from tsne_cli.engine.plan import Plan
 from tsne_cli.engine.preprocess.centering import center_and_scale, winsor_limit, winsorized
 from tsne_cli.engine.preprocess.pca import fit_components
@@ -45,6 +45,10 @@ def _with_slack(layout: Matrix, dims: int) -> Matrix:
 
 def principal_coordinates(space: Space, dims: int) -> Matrix:
     """The picture, of up to `dims` columns, that keeps the large distances best."""
+    if isinstance(space, SomeCoordinates):
+        sample = space.whole[space.taken[sample_rows(space.rows, START_ROWS)]]
+        components = fit_components(sample, dims, START_ROWS, space.pool)
+        return winsorized(components.project(space.whole, space.pool)[space.taken])
     if space.metric != "precomputed":
         components = fit_components(space.matrix, dims, START_ROWS, space.pool)
         return winsorized(components.project(space.matrix, space.pool))

@@ -10,11 +10,11 @@ from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.affinities.symmetric import Affinities, SparseP
 from tsne_cli.engine.forces.exact import ExactForces
 from tsne_cli.engine.forces.fast import FastForces, padded
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.optimize.convergence import SAMPLED_POINTS, diverged
 from tsne_cli.engine.optimize.moves import MomentumMover, Mover
 from tsne_cli.engine.optimize.schedule import Step
 from tsne_cli.engine.plan import Plan
+from tsne_cli.threads import Pool
 
 # A tenth of the start's spread. On a thinner map, float32 would lose the layout.
 THINNEST = 1e-3

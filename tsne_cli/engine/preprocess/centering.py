@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsne_cli.arrays import Array, Floats, quantile, sample_rows, slices
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import resident_bytes, squared_lengths
 from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
+from tsne_cli.threads import Pool
 
 # In units of a typical row. Sums of squares of this still fit in float32.
 FURTHEST = 1e14

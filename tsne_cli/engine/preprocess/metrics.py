@@ -6,11 +6,11 @@ PCA and the neighbour search then see ordinary coordinates, and cannot change wh
 import numpy as np
 
 from tsne_cli.arrays import slices
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.preprocess.centering import BLOCK_VALUES
 from tsne_cli.matrices import AnyMatrix, dense, squared_lengths, unit_rows
 from tsne_cli.mentions import option
 from tsne_cli.settings import ANGULAR_METRICS, Metric
+from tsne_cli.threads import Pool
 
 SPARSE_HINT = f"Use {option('metric', 'cosine')}."
 

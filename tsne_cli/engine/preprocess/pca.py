@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsne_cli.arrays import Array, Matrix, sample_rows, slices
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.preprocess.centering import shrink_factors
 from tsne_cli.matrices import dense, squared_lengths
 from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
+from tsne_cli.threads import Pool
 
 # Each step shrinks the error by the ratio of the last searched variance to the last wanted one.
 POWER_STEPS = 5

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsne_cli.arrays import Array, Matrix, slices
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.preprocess.centering import BLOCK_VALUES, FURTHEST
 from tsne_cli.engine.preprocess.metrics import as_metric_sees
 from tsne_cli.matrices import AnyMatrix, dense, each_value, squared_lengths
 from tsne_cli.settings import Metric
+from tsne_cli.threads import Pool
 
 
 class Projected(NamedTuple):

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsne_cli.arrays import Array, Indices, slices, turns_within
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.preprocess.centering import BLOCK_VALUES
+from tsne_cli.threads import Pool
 
 # Enough to give a repeated row some weight, and few enough to leave it other neighbours.
 MOST_COPIES = 10

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from tsne_cli.engine.native.threads import usable_cores
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.executors.base import Job, Value, announce
 from tsne_cli.progress import Overview, Relay
 from tsne_cli.settings import Running
+from tsne_cli.threads import usable_cores
 
 
 class InlineExecutor:

@@ -16,13 +16,13 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from tsne_cli.engine.native.threads import usable_cores
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.executors.base import Job, Value, announce
 from tsne_cli.memory import memory_limit
 from tsne_cli.mentions import option
 from tsne_cli.progress import Overview
 from tsne_cli.settings import Running
+from tsne_cli.threads import usable_cores
 
 SERVE = "from tsne_cli.jobs.executors.worker import serve; serve()"
 # Threads do nothing for a job below the first weight. One above the second gets them all.

@@ -6,12 +6,12 @@ from typing import Any
 from tsne_cli.analysis.agreement import agreement, turned_to_match
 from tsne_cli.api.scenes import scene_of
 from tsne_cli.data.dataset import Metadata
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.jobs.outputs.job_summary import SCORES
 from tsne_cli.jobs.sweep.runs import Run
 from tsne_cli.plots.panels import LONGEST_TITLE, Sheet, thumbnail
 from tsne_cli.settings import Sweeping
 from tsne_cli.text import printable
+from tsne_cli.threads import Pool
 
 
 def agreements_of(runs: list[Run], pool: Pool) -> list[dict[str, Any]]:

@@ -9,7 +9,6 @@ from tsne_cli.data.load import input_files, load_dataset
 from tsne_cli.data.read.filenames import output_stem
 from tsne_cli.data.write import check_format
 from tsne_cli.data.write.output import Output, is_stream, make_folder
-from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.errors import UsageError
 from tsne_cli.jobs.executors import open_executor
 from tsne_cli.jobs.outputs import pictures
@@ -30,6 +29,7 @@ from tsne_cli.jobs.sweep.runs import Run, plan_runs
 from tsne_cli.mentions import option
 from tsne_cli.progress import Overview, Progress
 from tsne_cli.settings import Settings, Sweeping
+from tsne_cli.threads import open_pool
 
 MOST_MAPS = 100
 

@@ -9,7 +9,6 @@ from tsne_cli.arrays import Array
 from tsne_cli.data.write import write_embedding
 from tsne_cli.data.write.output import Output
 from tsne_cli.engine.fit import without_repeats
-from tsne_cli.engine.native.threads import open_pool
 from tsne_cli.engine.neighbors.graph import NeighborGraph
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.plan import FAST_BYTES_PER_NEIGHBOR, Plan
@@ -18,6 +17,7 @@ from tsne_cli.jobs.executors import Executor, Job
 from tsne_cli.jobs.sweep.runs import Outcome, Run
 from tsne_cli.matrices import values_of
 from tsne_cli.progress import Overview, Progress
+from tsne_cli.threads import open_pool
 
 
 def make_maps(

@@ -20,9 +20,9 @@ from tsne_cli.arrays import (
 )
 from tsne_cli.engine.native import Kernel, helper
 from tsne_cli.engine.native.lanes import largest, load, load_first, store, store_bytes, total
-from tsne_cli.engine.native.threads import Pool
 from tsne_cli.engine.neighbors.cells.kmeans import Cells
 from tsne_cli.engine.neighbors.top_k import FAR
+from tsne_cli.threads import Pool
 
 # A vector of float32 on the widest processors. The rows of a tile fill two.
 LANES, TILE = 16, 32
@@ -31,6 +31,8 @@ ROW_LEVELS, QUERY_LEVELS = 127, 63
 # Squared lengths count for this much, which takes the rounding error off each estimate. So rounding
 # may bring a wrong row in, which its true distance then shows, but seldom keeps a right one out.
 SHORTENED = np.float32(0.99)
+# So a near row's estimate errs by up to this share of its squared distance from its cell's centre.
+ERROR_PER_REACH = np.float32(0.03)
 # A tile's lines in `terms`.
 SQUARED_LENGTH, SCALE, EXCESS = range(3)
 ENCODED_CELLS = 64

@@ -6,10 +6,15 @@ with the logarithm of the rows.
 
 import numpy as np
 
-from tsne_cli.arrays import Array, Floats, IndexMatrix, Indices, Matrix, aligned_zeros, slices
-from tsne_cli.engine.native.threads import Pool
+from tsne_cli.arrays import Array, IndexMatrix, Indices, Matrix, aligned_zeros, slices
 from tsne_cli.engine.neighbors.cells.codes import LANES, SQUARED_LENGTH, TILE, encode, scratch_for
-from tsne_cli.engine.neighbors.cells.kmeans import LARGEST_CELL, grouped_by, split_into_cells
+from tsne_cli.engine.neighbors.cells.kmeans import (
+    LARGEST_CELL,
+    Cells,
+    grouped_by,
+    split_into_cells,
+    split_regions,
+)
 from tsne_cli.engine.neighbors.cells.scan import (
     MOST_QUERIES,
     QUERY_BITS,
@@ -23,6 +28,7 @@ from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.top_k import FAR
 from tsne_cli.matrices import squared_lengths
 from tsne_cli.settings import Metric
+from tsne_cli.threads import Pool
 
 # The place of a query that is none of the rows.
 OUTSIDE = np.uint32(2**32 - 1)
@@ -30,9 +36,9 @@ OUTSIDE = np.uint32(2**32 - 1)
 # as happens in a tight group that is far from its cell's centre.
 LARGEST_ERROR = 0.25
 # Queries go in batches that share the cells they read, but whose shortlists fit in cache.
-LISTED_NEIGHBORS, SHARED_PROBES = 2**16, 30
-# Centres are fewer than rows, and only the nearest matter much, so half the probes find them.
-CENTRE_SHARE, HOME_PROBES = 0.5, 12
+LISTED_NEIGHBORS, SHARED_PROBES = 2**17, 40
+# Centres are fewer than rows, and only the nearest matter much, so fewer probes find them.
+CENTRE_SHARE, HOME_PROBES = 0.35, 12
 
 
 def batch_rows(k: int, probes: int) -> int:
@@ -45,18 +51,21 @@ class CellIndex:
     """Rows are numbered by their place in `order`."""
 
     def __init__(
-        self,
-        matrix: Matrix,
-        pool: Pool,
-        metric: Metric = "euclidean",
-        regions: list[Indices] | None = None,
+        self, matrix: Matrix, cells: Cells, pool: Pool, metric: Metric = "euclidean"
     ) -> None:
-        cells = split_into_cells(matrix, pool, regions)
         self.order, self.edges = cells
         self.cells, self._matrix, self._metric = len(cells.edges) - 1, matrix, metric
         self.codes = encode(matrix, cells, pool)
-        self._numbers = np.arange(len(matrix) + LANES, dtype=np.uint32)
-        self._of_centres = CellIndex(self.codes.centres, pool) if self.cells > 1 else None
+        lengths = self.codes.terms.reshape(-1, 3, TILE)[:, SQUARED_LENGTH]
+        # About each row's squared distance from its cell's centre.
+        self.reaches = lengths[lengths < FAR]
+        self._numbers = np.arange(len(self.order) + LANES, dtype=np.uint32)
+        centres, self._of_centres = self.codes.centres, None
+        if self.cells > 1:
+            self._of_centres = CellIndex(centres, split_into_cells(centres, pool), pool)
+
+    def rows_at(self, places: slice | Indices) -> Matrix:
+        return self._matrix.take(self.order[places], axis=0)
 
     def nearest(
         self,
@@ -76,10 +85,12 @@ class CellIndex:
                 self.nearest(queries[b], own_places[b], k, probes, tolerance) for b in batches
             )
         cells, is_manhattan = (
-            self.cells_near(queries, probes, int(CENTRE_SHARE * probes) + 2),
+            self.cells_near(queries, probes, int(CENTRE_SHARE * probes) + 5),
             self._metric == "manhattan",
         )
-        found, counts, errors = self._search(queries, own_places, k, cells, is_manhattan, tolerance)
+        found, counts, errors = self._search(
+            queries, own_places, k, cells, is_manhattan, tolerance * (not is_manhattan)
+        )
         if (lost := np.flatnonzero((errors > LARGEST_ERROR) & (counts > 0))).size:
             found.put(
                 lost, self._search(queries[lost], own_places[lost], k, cells[lost], True, 0)[0]
@@ -97,17 +108,13 @@ class CellIndex:
     def regrouped(self, pool: Pool) -> "CellIndex":
         """After a step of k-means over all cells at once. They were made region by region."""
         blocks = slices(len(self.order), MOST_QUERIES)
-        homes = np.hstack(pool.map(lambda b: self.homes(self._matrix[self.order[b]]), blocks))
-        return CellIndex(self._matrix, pool, self._metric, grouped_by(self.order, homes))
-
-    def reaches(self) -> Floats:
-        """About each row's squared distance from its cell's centre."""
-        lengths = self.codes.terms.reshape(-1, 3, TILE)[:, SQUARED_LENGTH]
-        return np.asarray(lengths[lengths < FAR])
+        homes = np.hstack(pool.map(lambda b: self.homes(self.rows_at(b)), blocks))
+        cells = split_regions(self._matrix, grouped_by(self.order, homes), pool)
+        return CellIndex(self._matrix, cells, pool, self._metric)
 
     def probes_needed(self, queries: Matrix, wanted: IndexMatrix, pool: Pool) -> Array:
         """For each query to find each of its wanted rows, which are numbered as in the matrix."""
-        cell_of = np.empty_like(self.order)
+        cell_of = np.empty(len(self._matrix), np.uint32)
         cell_of[self.order] = self._numbers[: self.cells].repeat(np.diff(self.edges))
 
         def ranks(query: int) -> Array:
@@ -151,6 +158,7 @@ class CellIndex:
         measure(
             queries,
             *rows,
+            self.reaches,
             found.indices,
             lists.estimates,
             squares,

@@ -16,15 +16,16 @@ from tsne_cli.arrays import (
     sample_rows,
     slices,
 )
-from tsne_cli.engine.native.threads import Pool
+from tsne_cli.threads import Pool
 
 # Large enough for a quick matrix product, and small enough for its rows to share their neighbours.
 CELL_ROWS = 100
 LARGEST_CELL = 256
-MOST_PARTS = 128
+MOST_PARTS = 1024
 # Cells only have to be compact, so a few steps on a sample do.
 LLOYD_STEPS = 3
 ROWS_PER_CENTRE = 64
+BLOCK_ROWS = 2048
 # Repeated rows cannot be parted by distance, and leave one part with nearly all.
 UNSPLIT_SHARE = 0.95
 
@@ -36,9 +37,14 @@ class Cells(NamedTuple):
     edges: Offsets
 
 
-def split_into_cells(matrix: Matrix, pool: Pool, regions: list[Indices] | None = None) -> Cells:
-    """`regions` are groups of the rows to start from."""
+def split_into_cells(matrix: Matrix, pool: Pool, rows: Indices | None = None) -> Cells:
+    """These rows, or all."""
+    rows = np.arange(len(matrix), dtype=np.uint32) if rows is None else rows
+    regions = _split(matrix, rows, math.isqrt(len(rows) // CELL_ROWS) + 1, pool)
+    return split_regions(matrix, regions, pool)
 
+
+def split_regions(matrix: Matrix, regions: list[Indices], pool: Pool) -> Cells:
     def cells_of(rows: Indices) -> list[Indices]:
         if len(rows) <= LARGEST_CELL:
             return [rows]
@@ -48,9 +54,6 @@ def split_into_cells(matrix: Matrix, pool: Pool, regions: list[Indices] | None =
             return [grouped[piece] for piece in slices(len(rows), CELL_ROWS)]
         return list(chain.from_iterable(map(cells_of, parts)))
 
-    if regions is None:
-        everything = np.arange(len(matrix), dtype=np.uint32)
-        regions = _split(matrix, everything, math.isqrt(len(matrix) // CELL_ROWS) + 1, pool)
     cells = list(chain.from_iterable(pool.map(cells_of, regions)))
     return Cells(np.concatenate(cells), offsets_of([len(cell) for cell in cells]))
 
@@ -67,15 +70,33 @@ def _split(matrix: Matrix, rows: Indices, parts: int, pool: Pool) -> list[Indice
     origin = quantile(centres)
     sample -= origin
     centres -= origin
+
+    def add_up(block: slice) -> tuple[Matrix, Array]:
+        nearest = _nearest_centre(sample[block], centres)
+        members = np.eye(len(centres), dtype=np.float32)[nearest].T
+        return members @ sample[block], np.bincount(nearest, minlength=len(centres))[:, None]
+
     for _ in range(LLOYD_STEPS):
-        members = np.eye(len(centres), dtype=np.float32)[_nearest_centre(sample, centres)].T
-        counts = members.sum(axis=1, keepdims=True)
-        centres = np.where(counts > 0, members @ sample / np.maximum(counts, 1), centres)
+        sums, counts = map(
+            np.add.reduce, zip(*pool.map(add_up, slices(len(sample), BLOCK_ROWS)), strict=True)
+        )
+        centres = np.where(counts > 0, sums / np.maximum(counts, 1), centres).astype(np.float32)
+    centres = centres[_tour(centres)]
 
     def assign(block: slice) -> Array:
-        return _nearest_centre(matrix[rows[block]] - origin, centres).astype(np.uint16)
+        return _nearest_centre(matrix.take(rows[block], axis=0) - origin, centres).astype(np.uint16)
 
-    return grouped_by(rows, np.concatenate(pool.map(assign, slices(len(rows), 4096))))
+    return grouped_by(rows, np.concatenate(pool.map(assign, slices(len(rows), BLOCK_ROWS))))
+
+
+def _tour(centres: Matrix) -> list[int]:
+    """From an outer centre always to the nearest new one, so that neighbours are near in memory."""
+    distances = np.vecdot(centres, centres) - 2 * centres @ centres.T
+    tour = [int(distances[0].argmax())]
+    while len(tour) < len(centres):
+        distances[:, tour[-1]] = np.inf
+        tour.append(int(distances[tour[-1]].argmin()))
+    return tour
 
 
 def _nearest_centre(points: Matrix, centres: Matrix) -> Array:

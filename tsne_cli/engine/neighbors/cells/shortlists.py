@@ -7,14 +7,12 @@ import numpy as np
 from tsne_cli.arrays import Floats, IndexMatrix, Indices, Matrix, Offsets
 from tsne_cli.engine.native import Kernel, helper
 from tsne_cli.engine.native.lanes import count_below, largest, load, store, store_below, total
-from tsne_cli.engine.neighbors.cells.codes import LANES, TILE, last_offsets
+from tsne_cli.engine.neighbors.cells.codes import ERROR_PER_REACH, LANES, TILE, last_offsets
 from tsne_cli.engine.neighbors.cells.kmeans import LARGEST_CELL
 from tsne_cli.engine.neighbors.top_k import FAR
 
 # A list is full at twice the length that it is trimmed to, and this many more.
 SPARE = 64
-# One estimate in this many is checked. Neighbours from one cell come in a run, and err alike.
-SPOT_CHECKED = 8
 NOTHING = np.full(LANES, FAR)
 
 
@@ -110,6 +108,7 @@ def measure(
     queries: Matrix,
     matrix: Matrix,
     order: Indices,
+    reaches: Floats,
     chosen: IndexMatrix,
     estimates: Matrix,
     squares: int,
@@ -117,24 +116,27 @@ def measure(
     sums: Matrix,
     errors: Floats,
 ) -> None:
-    """Keep a query's estimates if a few of them prove good enough. Otherwise take the true sums.
+    """Take the true sum wherever an estimate could be off by `tolerance` of the query's largest.
 
-    An error is that of the worst estimate, as a share of the largest sum.
+    Its error is that of the worst of those, as a share of the largest sum.
     """
     for query in range(len(chosen)):
+        largest_sum, worst = np.float32(1e-30), np.float32(0)
         for slot in range(chosen.shape[1]):
             sums[query, slot] = estimates[query, slot]
-        for is_spot_check in (True, False):
-            worst, largest_sum = np.float32(0), np.float32(1e-30)
-            for slot in range(0, chosen.shape[1], SPOT_CHECKED if is_spot_check else 1):
-                true = _sum(queries, query, matrix, np.int64(order[chosen[query, slot]]), squares)
-                worst = max(worst, abs(true - estimates[query, slot]))
-                largest_sum = max(largest_sum, true)
-                if not is_spot_check:
-                    sums[query, slot] = true
-            errors[query] = worst / largest_sum
-            if errors[query] < tolerance:
-                break
+            largest_sum = max(largest_sum, estimates[query, slot])
+        safe_reach = tolerance * largest_sum / ERROR_PER_REACH
+        for slot in range(chosen.shape[1]):
+            place = chosen[query, slot]
+            if reaches[place] >= safe_reach:
+                sums[query, slot] = true = _sum(
+                    queries, query, matrix, np.int64(order[place]), squares
+                )
+                worst, largest_sum = (
+                    max(worst, abs(true - estimates[query, slot])),
+                    max(largest_sum, true),
+                )
+        errors[query] = worst / largest_sum
 
 
 @helper

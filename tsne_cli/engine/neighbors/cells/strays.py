@@ -23,7 +23,7 @@ class Strays:
     """`places` are those of the oddest rows in the index, ascending."""
 
     def __init__(self, index: CellIndex, pairs: int) -> None:
-        self._centres, sizes, reach = index.codes.centres, np.diff(index.edges), index.reaches()
+        self._centres, sizes, reach = index.codes.centres, np.diff(index.edges), index.reaches
         usual = np.add.reduceat(reach, index.edges[:-1]) / sizes.astype(np.float32)
         small = np.flatnonzero(sizes < SMALL_CELL)
         # Such a cell's rows are as far out as the cell is from the next.

@@ -82,6 +82,9 @@ class Pool:
         return finish
 
 
+ONE_THREAD = Pool()
+
+
 @contextmanager
 def open_pool(threads: int | None) -> Iterator[Pool]:
     """With `None`, a thread for each core."""
