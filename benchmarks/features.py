@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
+# What many people pick for speed. They minimise other losses, so no gate applies to them.
+NOT_TSNE = ("umap", "pacmap")
+
 
 class Feature(NamedTuple):
-    peers: tuple[str, ...] = ("opentsne", "sklearn", "intelex", "manifolds", "h2pack")
+    peers: tuple[str, ...] = ("opentsne", "sklearn", "intelex", "manifolds", "h2pack", *NOT_TSNE)
     metric: str = "euclidean"
     dims: int = 2
     perplexities: tuple[int, ...] = (30,)

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 import numpy as np
-from features import FEATURES
+from features import FEATURES, NOT_TSNE
 from inputs import WORK, prepare, prepare_for
 from measure import TSNE, Cost, measure
 from scoring import LARGEST_FULLY_SCORED, Judge, failed_gates
@@ -33,13 +33,15 @@ OUT_OF_THE_RACE = 1.3
 Results = dict[str, dict[str, Any]]
 
 
-def command_for(tool: str, source: Path, output: Path, feature: str = "") -> list[object]:
-    if tool != "tsne" or FEATURES[feature].through_python:
+def command_for(
+    tool: str, source: Path, output: Path, feature: str = "", tsne: str = TSNE
+) -> list[object]:
+    if tool not in ("tsne", "baseline") or FEATURES[feature].through_python:
         script = Path(__file__).with_name("peers.py")
         return [sys.executable, script, tool, source, output, feature]
     flags = ["--normalize", "none", "--no-plot", "-q"] if source.suffix == ".npy" else []
     flags += FEATURES[feature].flags(source.parent) if feature else []
-    return [TSNE, "embed", source, "-o", output, *flags]
+    return [tsne, "embed", source, "-o", output, *flags]
 
 
 def read_map(path: Path) -> np.ndarray:
@@ -48,22 +50,26 @@ def read_map(path: Path) -> np.ndarray:
     return np.loadtxt(path, delimiter=",", skiprows=1, usecols=(-2, -1))
 
 
-def race(name: str, peers: list[str], runs: int, kept: Results) -> Results:
+def race(name: str, peers: list[str], runs: int, kept: Results, baseline: str | None) -> Results:
     """Interleaved rounds, in which each peer runs for as long as it may be the fastest."""
     name, _, feature = name.partition("+")
     source = prepare_for(FEATURES[feature], prepare(name))
     (folder := source.parent / feature).mkdir(exist_ok=True)
     peers = [peer for peer in peers if peer in FEATURES[feature].peers]
     outputs = {tool: folder / (tool + source.suffix) for tool in ["tsne", *peers]}
+    outputs |= {"baseline": folder / f"baseline{source.suffix}"} if baseline else {}
     seconds = {peer: kept[peer]["seconds"] for peer in peers if peer in kept}
     costs: dict[str, list[Cost]] = {}
     for _ in range(runs):
         for tool, output in outputs.items():
-            if tool in seconds and seconds[tool] > OUT_OF_THE_RACE * min(seconds.values()):
+            fastest = min((seconds[peer] for peer in seconds if peer not in NOT_TSNE), default=0)
+            if tool in seconds and seconds[tool] > OUT_OF_THE_RACE * fastest:
                 continue
-            command = command_for(tool, source, output, feature)
+            command = command_for(
+                tool, source, output, feature, baseline if tool == "baseline" else TSNE
+            )
             costs.setdefault(tool, []).append(measure(*command))
-            if tool != "tsne":
+            if tool in peers:
                 seconds[tool] = min(cost.seconds for cost in costs[tool])
 
     judge = Judge(source.parent, FEATURES[feature], folder)
@@ -86,7 +92,8 @@ def show(name: str, results: Results) -> bool:
         scores = "  ".join(f"{v:{len(score)}.4f}" for score, v in result["scores"].items())
         print(f"{tool:18}{result['seconds']:9.2f}{ratio:7.1f}{result['megabytes']:7.0f}  {scores}")
     rows = int(re.findall(r"\d+", name)[0])
-    reference = "opentsne" if rows <= LARGEST_FULLY_SCORED else "h2pack"
+    stand_in = "baseline" if "baseline" in results else "h2pack"
+    reference = "opentsne" if rows <= LARGEST_FULLY_SCORED else stand_in
     if reference not in results:
         print(f"gate: not judged, as {reference} has not run")
         return True
@@ -102,14 +109,15 @@ def show(name: str, results: Results) -> bool:
 )
 @click.option("--runs", default=3, show_default=True)
 @click.option("--fresh", is_flag=True, help="Forget the kept figures for these inputs.")
-def main(names: tuple[str, ...], peers: str, runs: int, fresh: bool) -> None:
+@click.option("--baseline", help="The `tsne` command of an earlier version, to race too.")
+def main(names: tuple[str, ...], peers: str, runs: int, fresh: bool, baseline: str | None) -> None:
     """Race on NAMES such as fashion-70000, iris-150.csv or fashion-10000+3d, or else on all."""
     results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     chosen = [peer for peer in peers.split(",") if peer]
     measure(*command_for("tsne", prepare("digits-1797"), WORK / "warm-up.npy"))
     passed = []
     for name in names or SUITE:
-        results[name] = race(name, chosen, runs, {} if fresh else results.get(name, {}))
+        results[name] = race(name, chosen, runs, {} if fresh else results.get(name, {}), baseline)
         RESULTS.write_text(json.dumps(results, indent=1))
         passed.append(show(name, results[name]))
     sys.exit(not all(passed))

@@ -15,6 +15,8 @@ NAMES = {
     "intelex": "scikit-learn-intelex",
     "opentsne": "openTSNE",
     "sklearn": "scikit-learn",
+    "umap": "UMAP",
+    "pacmap": "PaCMAP",
 }
 
 if __name__ == "__main__":
@@ -32,5 +34,5 @@ if __name__ == "__main__":
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.yaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3)
-    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
     figure.savefig(sys.argv[1], dpi=120)
