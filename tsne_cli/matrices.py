@@ -2,11 +2,11 @@
 
 import mmap
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
-from tsne_cli.arrays import Array, sample_rows
+from tsne_cli.arrays import Array, sample_rows, slices
 from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
 
@@ -89,3 +89,15 @@ def is_mapped(matrix: AnyMatrix) -> bool:
 
 def resident_bytes(matrix: AnyMatrix) -> int:
     return 0 if is_mapped(matrix) else int(values_of(matrix).nbytes)
+
+
+def sums_by_group(matrix: AnyMatrix, groups: Array, count: int) -> Array:
+    """A row for each group, in float64."""
+    from scipy.sparse import csc_array
+
+    sums = np.zeros((count, matrix.shape[1]))
+    for band in slices(len(groups), max(2**22 * len(groups) // max(values_of(matrix).size, 1), 1)):
+        own = groups[band]
+        members = csc_array((np.ones(len(own)), own, np.arange(len(own) + 1)), (count, len(own)))
+        sums += dense(cast(Array, members @ matrix[band]))
+    return sums

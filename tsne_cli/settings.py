@@ -19,6 +19,7 @@ PictureFormat = Literal["png", "svg", "pdf", "html"]
 
 # The usual choice since van der Maaten and Hinton, who found 5 to 50 to work alike.
 DEFAULT_PERPLEXITY = 30.0
+DEFAULT_RESOLUTION = 1.0
 ANGULAR_METRICS = ("cosine", "correlation")
 NAMED_STARTS = ("pca", "random")
 
@@ -52,6 +53,8 @@ class Columns:
     """`all`, `none`, or the columns."""
     where: tuple[str, ...] = ()
     sample: int | None = None
+    grouping: str | None = None
+    """Set by `explain`, from `by`. It is no feature, or the map would part the groups by it."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,19 @@ class Tsne:
 
 
 @dataclass(frozen=True)
+class Analysis:
+    """What is found about each row, besides its place."""
+
+    clusters: bool = False
+    resolution: float | None = None
+    audit: bool = False
+
+    @property
+    def wants_clusters(self) -> bool:
+        return self.clusters or self.resolution is not None
+
+
+@dataclass(frozen=True)
 class Running:
     """How the job runs. None of this changes the map."""
 
@@ -163,6 +179,14 @@ class Drawing:
 
 
 @dataclass(frozen=True)
+class Explaining:
+    """Which groups `explain` describes, and on which map."""
+
+    by: str | None = None
+    map: str | None = None
+
+
+@dataclass(frozen=True)
 class Batching:
     """Which files `batch` takes, and how."""
 
@@ -189,6 +213,7 @@ class Settings:
     reading: Reading = Reading()
     preparing: Preparing = Preparing()
     tsne: Tsne = Tsne()
+    analysis: Analysis = Analysis()
     running: Running = Running()
     writing: Writing = Writing()
 
@@ -202,12 +227,12 @@ def updated(group: Any, values: Mapping[str, Any]) -> Any:
     return replace(group, **{name: values[name] for name in vars(group) if name in values})
 
 
-SET_BY_JOBS = ("apply_gains", "is_partial", "purpose", "batch_method", "spelling")
+SET_BY_JOBS = ("apply_gains", "grouping", "is_partial", "purpose", "batch_method", "spelling")
 # The options that Python callers have too. The rest are about files and terminals.
 KEYWORDS = [
     *(
         name
-        for g in (Columns(), Reading(), Preparing(), Tsne())
+        for g in (Columns(), Reading(), Preparing(), Tsne(), Analysis())
         for name in vars(g)
         if name not in SET_BY_JOBS
     ),
@@ -243,6 +268,7 @@ ALLOWED: dict[str, Number | Choice | Several | NameOrFile | NameOrList] = {
     "method": Choice(Method, auto=True),
     "optimizer": Choice(OptimizerName),
     "seed": Number(int, 0),
+    "resolution": Number(float, most=1000),
     "threads": Number(int, 1, 1024),
     "format": Choice(Format),
     "size": Several(Number(float, most=100, unit=" inches"), "xX×,", most=2),

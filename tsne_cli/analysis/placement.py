@@ -1,30 +1,15 @@
-"""What can be said of new rows on a map: their likeliest label, and whether they belong there."""
+"""What can be said of new rows on a map: whether they belong there."""
 
 import numpy as np
 
-from tsne_cli.arrays import Array, factorize, slices, turns_within
-from tsne_cli.data.table import text_array
-from tsne_cli.engine.place import ORDINARY_SHARE, Placement
+from tsne_cli.arrays import Array, turns_within
+from tsne_cli.engine.place import ORDINARY_SHARE
 from tsne_cli.text import counted
 
 # No ordinary row is this novel.
 SURELY_NOVEL = 2
 # A stacked row gets this share of the room that a row has on an evenly filled map.
 ROOM, FEWEST_SPACED = 0.35, 1000
-
-
-def nearest_labels(labels: Array, placement: Placement) -> tuple[Array, Array]:
-    """The label that holds the most of each row's affinity, and its share. No label has no vote."""
-    distinct, codes = factorize(labels)
-    names = text_array(distinct)
-    winners, shares = [], []
-    for block in slices(len(placement.points), 10_000):
-        near = codes[placement.neighbors.indices[block]]
-        weights = (placement.affinities[block] + 1e-9) * (names != "")[near]
-        votes = ((near[:, :, None] == near[:, None]) * weights[:, None]).sum(axis=2)
-        winners.append(near[np.arange(len(near)), votes.argmax(axis=1)])
-        shares.append(votes.max(axis=1))
-    return names[np.concatenate(winners)], np.concatenate(shares)
 
 
 def is_novel(novelty: Array) -> Array:

@@ -33,8 +33,6 @@ CORRELATED_ROWS = 1_000
 FEWEST_NEIGHBOR_ROWS, SEARCHED_VALUES = 500, 15 * 10**9
 # Squared distances this close are equal, but for rounding.
 TIE = 1e-5
-# An approximate search finds the nearest third of what it looks for best.
-GRAPH_NEIGHBORS = 3 * NEIGHBORS
 
 
 def neighbor_count(space: Space) -> int:
@@ -141,9 +139,7 @@ def fidelity(fit: Fit, space: Space) -> Floats:
     assert graph
     if stand_ins and len(stand_ins.rows) < space.rows:
         space = space.among(stand_ins.rows) or space
-    found = _truly_nearest(
-        space, graph.order, graph.order[graph.nearest(2 * NEIGHBORS).found.indices]
-    )
+    found = _truly_nearest(space, graph.order, graph.order[graph.found.indices])
     shares = np.empty(space.rows, np.float32)
     shares[graph.order] = shares_kept(space, fit.fitted_points, graph.order, found)
     if not stand_ins:

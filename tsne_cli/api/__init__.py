@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from tsne_cli.api.fitted import Fitted
+from tsne_cli.api.groups import CLUSTER
 from tsne_cli.api.model_file import read_model
 from tsne_cli.api.options import as_data, progress_for, settings_of, warn_of
 from tsne_cli.api.pipeline import check_settings, prepare
-from tsne_cli.api.result import Fitted, Result
+from tsne_cli.api.result import Result
 from tsne_cli.data.dataset import Metadata
 from tsne_cli.data.load import load_dataset
 from tsne_cli.data.table import Column
@@ -44,4 +46,7 @@ def load(path: str | os.PathLike[str]) -> Result:
     carried = [Column(label, text=model.labels)] if label else []
     metadata = Metadata(os.fspath(path), np.ones(rows, bool), rows, title=Path(path).name)
     metadata = replace(metadata, label=label, labels=model.labels, carried=carried)
-    return Result(model.setup(Settings(), metadata, 1, {}), model.reference.embedding, {}, model)
+    findings = {} if model.clusters is None else {CLUSTER: model.clusters}
+    return Result(
+        model.setup(Settings(), metadata, 1, {}), model.reference.embedding, findings, model
+    )

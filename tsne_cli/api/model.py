@@ -28,6 +28,7 @@ class Model:
     labels: Array | None
     reading: Reading
     """Its `na_values` and `compensate` count, and the `key` that chose an AnnData matrix."""
+    clusters: Array | None = None
 
     @staticmethod
     def of(setup: Report, features: Features, space: Space, embedding: Matrix) -> "Model":

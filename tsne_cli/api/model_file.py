@@ -67,6 +67,7 @@ def model_bytes(model: Model) -> bytes:
         "dof": reference.dof,
         "ordinary_reach": reference.novelty_scale,
         "label": schema.label,
+        "clusters": model.clusters,
     }
     if isinstance(rows := reference.rows, np.ndarray):
         arrays["rows"] = rows
@@ -203,6 +204,7 @@ def _model_of(parts: _Parts) -> Model:
             compensate=parts.single("compensate", "b"),
             apply_gains="gains" in parts and parts.single("gains", "b"),
         ),
+        parts.array("clusters", "i", len(embedding)) if "clusters" in parts else None,
     )
 
 

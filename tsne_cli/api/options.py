@@ -14,7 +14,17 @@ from tsne_cli.progress import Progress
 from tsne_cli.settings import ALLOWED, Data, InMemory, Settings
 from tsne_cli.text import closest
 
-SWITCHES = ("no_label", "header", "transpose", "compensate", "quiet", "compare", "fidelity")
+SWITCHES = (
+    "no_label",
+    "header",
+    "transpose",
+    "compensate",
+    "quiet",
+    "compare",
+    "fidelity",
+    "clusters",
+    "audit",
+)
 INSTEAD = {
     "output": "Write result.table or result.points.",
     "plot": "Use result.plot().",

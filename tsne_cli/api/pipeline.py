@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tsne_cli.analysis.clusters import find_clusters
 from tsne_cli.analysis.influence import Influence, influence_of
-from tsne_cli.analysis.scores import GRAPH_NEIGHBORS, fidelity
+from tsne_cli.analysis.row_graph import KEPT_NEIGHBORS, RowGraph
+from tsne_cli.analysis.scores import fidelity
+from tsne_cli.api.groups import CLUSTER
 from tsne_cli.api.report import Report
 from tsne_cli.arrays import Array
 from tsne_cli.data.combine.maps import coordinates_for, read_map
@@ -14,19 +17,23 @@ from tsne_cli.data.dataset import Dataset, Features, Metadata
 from tsne_cli.data.normalize.normalizer import Normalizer, fit_normalizer
 from tsne_cli.engine.fit import Fit, fit
 from tsne_cli.engine.native.first_run import compile_kernels
+from tsne_cli.engine.neighbors.graph import NeighborGraph
 from tsne_cli.engine.neighbors.listed import usual_degree
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.neighbors.sparse_rows import SparseRows
 from tsne_cli.engine.plan import Plan, check_options, make_plan
 from tsne_cli.engine.prepare import Judged, check_pca, prepare_space
 from tsne_cli.engine.preprocess.projection import Projection
+from tsne_cli.engine.preprocess.repeats import StandIns
 from tsne_cli.errors import TsneError
 from tsne_cli.matrices import is_mapped, values_of
 from tsne_cli.mentions import option
 from tsne_cli.progress import Progress
-from tsne_cli.settings import Preparing, Settings, Tsne
+from tsne_cli.settings import Analysis, Preparing, Settings, Tsne
 from tsne_cli.text import counted
 from tsne_cli.threads import Pool
+
+NO_ANALYSIS = Analysis()
 
 
 class Prepared(NamedTuple):
@@ -125,15 +132,34 @@ def preprocess(
 
 
 def fit_with_findings(
-    space: Space, plan: Plan, progress: Progress, wants_fidelity: bool, **how: Any
+    space: Space,
+    plan: Plan,
+    progress: Progress,
+    wants_fidelity: bool,
+    analysis: Analysis = NO_ANALYSIS,
+    **how: Any,
 ) -> tuple[Fit, dict[str, Array]]:
     """The map, and what is to be written beside each point."""
-    keep = min(GRAPH_NEIGHBORS, plan.rows - 1) if wants_fidelity else 0
-    fitted = fit(space, plan, progress, keep=keep, **how)
-    if not fitted.graph:
-        return fitted, {}
-    with progress.stage("fidelity"):
-        return fitted, {"fidelity": fidelity(fitted, space)}
+    findings = {}
+
+    def cluster(graph: NeighborGraph, stand_ins: StandIns | None) -> None:
+        findings[CLUSTER] = find_clusters(
+            RowGraph(graph, stand_ins), analysis.resolution, plan.seed, space.copies
+        )
+
+    keep = KEPT_NEIGHBORS if wants_fidelity or analysis != NO_ANALYSIS else 0
+    fitted = fit(
+        space,
+        plan,
+        progress,
+        keep=keep,
+        meanwhile=cluster if analysis.wants_clusters else None,
+        **how,
+    )
+    if wants_fidelity:
+        with progress.stage("fidelity"):
+            findings["fidelity"] = fidelity(fitted, space)
+    return fitted, findings
 
 
 def _read_start(metadata: Metadata, options: Tsne) -> Array | None:

@@ -12,7 +12,7 @@ from tsne_cli.engine.plan import Plan
 from tsne_cli.engine.preprocess.projection import Projection
 from tsne_cli.mentions import spelled
 from tsne_cli.progress import Stage
-from tsne_cli.settings import KEYWORDS, Settings
+from tsne_cli.settings import DEFAULT_RESOLUTION, KEYWORDS, Settings
 from tsne_cli.version import __version__
 
 
@@ -30,12 +30,21 @@ class Report:
     influence: Sequence[Influence] = ()
     warnings: Sequence[str] = ()
     quality: Mapping[str, Any] = field(default_factory=dict)
+    clusters: Sequence[Mapping[str, Any]] = ()
+    """A line for each cluster, or for each group that was explained."""
+    audit: Mapping[str, Any] = field(default_factory=dict)
     outputs: Mapping[str, Output] = field(default_factory=dict)
 
     def as_dict(self) -> dict[str, Any]:
-        report = {"version": __version__, "input": self._input(), "settings": self._settings()}
+        report: dict[str, Any] = {
+            "version": __version__,
+            "input": self._input(),
+            "settings": self._settings(),
+        }
         if not self.settings.running.dry_run:
             report["quality"] = dict(self.quality)
+            report |= {"clusters": list(self.clusters)} if self.clusters else {}
+            report |= {"audit": dict(self.audit)} if self.audit else {}
             report["timings"] = {name: round(seconds, 4) for name, seconds in self.timings.items()}
             report["outputs"] = {kind: output.name for kind, output in self.outputs.items()}
         report["notes"] = [*self.notes, *self.warnings]
@@ -65,6 +74,8 @@ class Report:
             chosen |= {name: getattr(self.plan, name, None) for name in vars(settings.tsne)}
             scales = self.plan.perplexities
             chosen["perplexity"] = list(scales) if len(scales) > 1 else next(iter(scales), None)
+        if settings.analysis.wants_clusters:
+            chosen["resolution"] = settings.analysis.resolution or DEFAULT_RESOLUTION
         return chosen | {
             "label": self.metadata.label,
             "labels": settings.columns.labels and str(settings.columns.labels),

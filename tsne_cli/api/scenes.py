@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from tsne_cli.api.groups import CLUSTER
 from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.data.columns.labels import plain_spelling, shown_as
 from tsne_cli.data.dataset import Features, Metadata
-from tsne_cli.data.table import Column
+from tsne_cli.data.table import Column, numbers_as_text
 from tsne_cli.data.vocabulary import BARCODE
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.optimize.start import principal_coordinates
 from tsne_cli.errors import UsageError
 from tsne_cli.matrices import dense
 from tsne_cli.mentions import option
-from tsne_cli.plots.palette import COLORS, GREY, colored_classes
+from tsne_cli.plots.palette import COLORS, GREY, class_colors
 from tsne_cli.plots.scene import Scene, View, views_of
 
 # Numbers say less than words, and are not worth as crowded a picture.
@@ -27,7 +28,10 @@ MOST_PANELS = 36
 def scene_of(metadata: Metadata, points: Array, findings: Mapping[str, Array]) -> Scene:
     placed = metadata.placed
     groups = metadata.groups.as_text()[placed] if metadata.groups else None
-    colors: dict[str, Array] = {"": np.empty(0)} if findings else {}
+    findings = {name: own for name, own in findings.items() if own.dtype != object}
+    if CLUSTER in findings:
+        findings[CLUSTER] = numbers_as_text(findings[CLUSTER])
+    colors: dict[str, Array] = {"": np.empty(0)} if findings and CLUSTER not in findings else {}
     if metadata.label is not None and metadata.labels is not None:
         colors = {metadata.label: shown_as(metadata.label, metadata.labels[placed])}
     elif metadata.groups and groups is not None:
@@ -86,9 +90,12 @@ def colors_as_on_map(old_labels: Array | None, scene: Scene) -> dict[str, str] |
     if old_labels is None or labels is None or labels.dtype != object:
         return None
     old, new = (
-        colored_classes({name: size for name, size in Counter(each.tolist()).items() if name})
+        class_colors(
+            next(iter(scene.colors)),
+            {name: size for name, size in Counter(each.tolist()).items() if name},
+        )
         for each in (old_labels, labels)
     )
-    known = dict(zip(map(plain_spelling, old), COLORS, strict=False))
-    spare = iter(COLORS[len(old) :])
+    known = {plain_spelling(name): color for name, color in old.items()}
+    spare = (color for color in COLORS if color not in old.values())
     return {name: known.get(plain_spelling(name)) or next(spare, GREY) for name in new}

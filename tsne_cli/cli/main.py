@@ -10,6 +10,7 @@ import click
 
 from tsne_cli.cli.commands.batch import batch
 from tsne_cli.cli.commands.embed import embed
+from tsne_cli.cli.commands.explain import explain
 from tsne_cli.cli.commands.plot import plot
 from tsne_cli.cli.commands.score import score
 from tsne_cli.cli.commands.sweep import sweep
@@ -21,6 +22,7 @@ from tsne_cli.version import __version__
 EPILOG = """\b
 Examples:
   tsne embed iris.csv
+  tsne explain iris.csv
   tsne batch samples/
   tsne sweep iris.csv -p 5,15,40
   tsne embed --help
@@ -33,7 +35,7 @@ Shell completion, for bash (likewise zsh_source and fish_source):
 
 @click.group(
     "tsne",
-    commands=[embed, batch, sweep, transform, plot, score],
+    commands=[embed, explain, batch, sweep, transform, plot, score],
     epilog=EPILOG,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

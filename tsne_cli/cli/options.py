@@ -14,10 +14,12 @@ HEADINGS = {
     "batching": "Files",
     "sweeping": "Sweep",
     "drawing": "Picture",
+    "explaining": "Groups",
     "columns": "Columns (COL is a name or a number from 1)",
     "reading": "Reading",
     "preparing": "Preparing",
     "tsne": "t-SNE",
+    "analysis": "Analysis",
     "running": "Running",
     "writing": "Writing",
 }
@@ -25,6 +27,7 @@ SHARED = {group: vars(defaults) for group, defaults in vars(Settings()).items()}
 DEFAULTS = SHARED | {
     "batching": vars(settings.Batching()),
     "sweeping": vars(settings.Sweeping()),
+    "explaining": vars(settings.Explaining()),
     "drawing": vars(settings.Drawing()) | vars(settings.PictureSize()),
 }
 GROUP_OF = {name: group for group, defaults in DEFAULTS.items() for name in defaults}
@@ -143,6 +146,11 @@ OPTIONS = (
     flag("--method", "exact uses all pairs of rows. auto takes the quicker."),
     flag("--optimizer", "How the points move."),
     flag("--seed", "The same seed gives the same map."),
+    flag("--clusters", "Add each row's cluster, found among its neighbours in the data."),
+    flag(
+        "--resolution", f"Higher gives more clusters. {settings.DEFAULT_RESOLUTION:g} if not given."
+    ),
+    flag("--audit", "Add the label that each row's neighbours vote for, and any twin of it."),
     flag("--threads", "All cores if not given. The map is the same."),
     flag("--scheduler", "Run the jobs on this Dask cluster. Needs the extra `cluster`.", "ADDRESS"),
     flag("--dry-run", "Show what would be done, and stop."),

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from tsne_cli.api.report import Report
 from tsne_cli.cli.flags import for_terminal
+from tsne_cli.cli.groups import MOST_LINES, audit_in_words, clusters_in_words, group_table
 from tsne_cli.cli.meanings import scores_in_words, verdict_on
 from tsne_cli.data.columns.labels import FEW_VALUES, shown_as
 from tsne_cli.data.dataset import Metadata
@@ -30,13 +31,23 @@ def print_summary(console: Console, report: Report, scene: Scene | None) -> None
     ending = (
         "no map, as this is a dry run" if dry_run else f"in {sum(report.timings.values()):.1f} s"
     )
+    has_table = "clusters" in report.outputs
     sections = _input_sections(report) | {
         "t-SNE": _parameters(report),
         "Quality": scores_in_words(report.quality, int(report.metadata.placed.sum())),
-        "Notes": report.notes,
-        "Wrote": [*output_lines(report.outputs), ending],
+        "Groups"
+        if has_table and not report.settings.analysis.wants_clusters
+        else "Clusters": clusters_in_words(report.clusters, has_table),
     }
     print_sections(console, sections)
+    if has_table:
+        print_table(console, *group_table(report.clusters, console.width))
+        if (rest := len(report.clusters) - MOST_LINES) > 0:
+            console.print(f"and {rest:,} smaller ones")
+    written = [*output_lines(report.outputs), ending]
+    print_sections(
+        console, {"Audit": audit_in_words(report.audit), "Notes": report.notes, "Wrote": written}
+    )
     is_able = console.color_system and console.encoding.startswith("utf") and console.width >= 30
     if scene and is_able:
         from tsne_cli.cli.preview import preview

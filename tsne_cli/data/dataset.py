@@ -1,5 +1,6 @@
 """What loading hands on: the features to embed, and everything that travels beside them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from tsne_cli.arrays import Array
 from tsne_cli.data.cytometry import Stated
-from tsne_cli.data.table import Column, Kind, Original, scattered, text_array
+from tsne_cli.data.table import Column, Kind, Original, Table, scattered, text_array
 from tsne_cli.matrices import AnyMatrix, dense
 from tsne_cli.settings import Metric
 
@@ -42,6 +43,8 @@ class Features:
     stated: Stated = field(default_factory=Stated)
     medians: dict[int, float] = field(default_factory=dict)
     """What filled the gaps, by column."""
+    genes: Callable[[], Table] | None = None
+    row_shape: tuple[int, ...] = ()
 
     def measurements(self) -> "Features":
         """Without the categories."""

@@ -3,16 +3,22 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from tsne_cli.arrays import Array
 from tsne_cli.data.columns.interpret import interpret
 from tsne_cli.data.columns.schema import Schema
+from tsne_cli.data.combine.maps import coordinates_for, read_map
 from tsne_cli.data.combine.sidecar import read_sidecar
-from tsne_cli.data.dataset import Dataset
+from tsne_cli.data.dataset import Dataset, Features, Metadata
 from tsne_cli.data.read.filenames import parquet_parts
 from tsne_cli.data.shape import open_table
 from tsne_cli.data.write.output import is_stream
-from tsne_cli.errors import UsageError
+from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.matrices import values_of, with_values
 from tsne_cli.mentions import option
 from tsne_cli.settings import STANDARD_STREAM, Data, InMemory, Settings
+from tsne_cli.text import counted
 
 
 def load_dataset(source: Data, settings: Settings, schema: Schema | None = None) -> Dataset:
@@ -40,3 +46,37 @@ def input_files(source: str, settings: Settings, *others: str | None) -> list[Pa
         paths += companion_files(paths[0]).values()
         paths += parquet_parts(paths[0]) if paths[0].is_dir() else []
     return [path for path in dict.fromkeys(paths) if not path.is_dir()]
+
+
+def with_genes(features: Features, metadata: Metadata) -> Features:
+    """The expression of all genes for the same rows, if the features only stand for that."""
+    if features.genes is None:
+        return features
+    table = features.genes()
+    columns = [column for column in table.columns if column.origin == "matrix"]
+    rows = (np.arange(table.rows) if metadata.chosen is None else metadata.chosen)[metadata.placed]
+    matrix = table.gather(columns, None if len(rows) == table.rows else rows)
+    if not np.isfinite(values_of(matrix).sum()):
+        matrix = with_values(matrix, np.nan_to_num(values_of(matrix), posinf=0, neginf=0))
+    return Features(matrix, [column.name for column in columns], "euclidean", table.kind)
+
+
+def load_with_map(source: str, map_path: str, settings: Settings) -> tuple[Dataset, Array]:
+    """The rows that the map holds, and their points."""
+    map = read_map(map_path)
+    features, metadata = load_dataset(source, settings)
+    points, how = coordinates_for(metadata, map)
+    metadata.notes.append(f"matched the map's {', '.join(map.axes)} to the rows {how}")
+    is_mapped: Array = np.isfinite(points.sum(axis=1))
+    if not is_mapped.all():
+        metadata.notes.append(f"left out {counted(int((~is_mapped).sum()), 'row')} not on the map")
+        matrix, placed = features.matrix[is_mapped], metadata.placed.copy()
+        placed[placed] = is_mapped
+        matrix = matrix[:, is_mapped] if features.metric == "precomputed" else matrix
+        features, metadata = replace(features, matrix=matrix), replace(metadata, placed=placed)
+        points = points[is_mapped]
+    if len(points) and not np.ptp(points, axis=0).any():
+        raise TsneError(
+            f"{map_path} puts every row at one point, so there is nothing to score or explain"
+        )
+    return Dataset(features, metadata), points

@@ -121,6 +121,10 @@ class Table:
     """The options that chose among the file's own columns, before it was turned."""
     has_own_axes: bool = False
     """Whether the features are stored components, which mean something else in any other file."""
+    genes: "Callable[[], Table] | None" = None
+    """Reads an AnnData's expression of all genes, if the features are something made from it."""
+    row_shape: tuple[int, ...] = ()
+    """That of each row, in an array of more than two dimensions."""
     decimal: str = "."
     original: Original | None = None
     index: Any = None
@@ -270,7 +274,10 @@ def column_of(name: str, values: Array) -> Column:
 def scattered(values: Array, rows: Array | slice, count: int) -> Array:
     """The values at these of `count` rows, with NaN or no text at the others."""
     blank = "" if values.dtype == object else np.nan
-    whole = np.full((count, *values.shape[1:]), blank, values.dtype)
+    is_whole = values.dtype.kind in "iu"
+    if is_whole and len(values) == count:
+        return values
+    whole = np.full((count, *values.shape[1:]), blank, np.float64 if is_whole else values.dtype)
     whole[rows] = values
     return whole
 

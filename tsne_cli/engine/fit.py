@@ -10,7 +10,7 @@ import numpy as np
 from tsne_cli.arrays import Array, Matrix
 from tsne_cli.engine.affinities.dense import dense_affinities
 from tsne_cli.engine.affinities.sample import AffinitySample
-from tsne_cli.engine.affinities.sparse import calibrate_neighbors
+from tsne_cli.engine.affinities.sparse import HARMLESS_ERROR, calibrate_neighbors
 from tsne_cli.engine.affinities.symmetric import Affinities
 from tsne_cli.engine.neighbors.graph import NeighborGraph, RecordedSearch
 from tsne_cli.engine.neighbors.search import Search
@@ -57,12 +57,16 @@ def fit(
     start: Array | None = None,
     known: NeighborGraph | None = None,
     keep: int = 0,
+    meanwhile: Callable[[NeighborGraph, StandIns | None], object] | None = None,
     watch: Callable[[int, Callable[[], Matrix]], None] | None = None,
     stepper: type[Stepper] = CpuStepper,
 ) -> Fit:
-    """`known` saves the search. `keep` asks for the graph of that many neighbours of each row."""
+    """`known` saves the search. `keep` asks for the graph of that many neighbours of each row.
+
+    `meanwhile` gets that graph on another thread, while the points move.
+    """
     space, plan, stand_ins = without_repeats(space, plan)
-    keep = min(keep, plan.rows - 1)
+    keep = min(keep, space.most_neighbors)
     if stand_ins and start is not None:
         start = start[stand_ins.rows]
 
@@ -76,6 +80,13 @@ def fit(
     with progress.stage("affinities", plan.rows):
         started = space.pool.start(partial(starting_points, space, plan), [start])
         p, graph = find_affinities(space, plan, progress, known, keep)
+        if keep and not graph:  # There was no search, or it was for fewer.
+            graph = graph_of(space, plan, keep)
+    finish = (
+        space.pool.start(lambda g: meanwhile(g, stand_ins), [graph])
+        if meanwhile and graph
+        else list
+    )
     with progress.stage("optimize", plan.iterations):
         descent = stepper(p, *started()[0], plan, space.pool)
         for number, step in enumerate(schedule(plan), 1):
@@ -87,9 +98,16 @@ def fit(
                 progress.show_kl(descent.running_kl())
     points, moves = descent.state()
     warnings = p.warnings + check_settled(points, moves, plan)
-    if keep and not graph:  # There was no search, or it was for fewer.
-        graph = NeighborGraph.of(space, keep, lambda rows: None)
+    finish()
     return Fit(in_row_order(points), p.unthinned, graph, warnings, stand_ins)
+
+
+def graph_of(space: Space, plan: Plan, keep: int) -> NeighborGraph:
+    """The graph that `fit` keeps. A search finds the nearest of what it looks for best."""
+    keep = min(keep, space.most_neighbors)
+    searched = plan.neighbors if keep <= plan.neighbors else min(2 * keep, space.most_neighbors)
+    search = RecordedSearch(space.search(searched), keep)
+    return search.completed(space.pool, lambda rows: None, HARMLESS_ERROR)
 
 
 def find_affinities(

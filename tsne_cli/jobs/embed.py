@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 
+from tsne_cli.api.fitted import Fitted
 from tsne_cli.api.model import check_savable
 from tsne_cli.api.pipeline import check_settings, prepare
 from tsne_cli.api.report import Report
-from tsne_cli.api.result import Fitted
 from tsne_cli.data.dataset import Dataset
 from tsne_cli.data.load import input_files, load_dataset
 from tsne_cli.data.write import check_format
 from tsne_cli.data.write.output import status_of
 from tsne_cli.jobs.outputs import pictures
-from tsne_cli.jobs.outputs.deliver import deliver, write_report
+from tsne_cli.jobs.outputs.deliver import deliver, is_scored, write_report
 from tsne_cli.jobs.outputs.destinations import Destinations, choose_destinations
 from tsne_cli.jobs.outputs.names import open_names
 from tsne_cli.jobs.outputs.snapshots import Snapshots
@@ -49,9 +49,12 @@ def embed_to(
         return Dataset(features, metadata)
 
     with open_pool(settings.running.threads) as pool:
-        needs_features = bool(to.model or settings.writing.compare)
-        is_scored = bool(to.report or settings.running.dry_run or not settings.running.quiet)
-        prepared = prepare(dataset(), settings, pool, progress, None, needs_features, is_scored)
+        needs_features = bool(
+            to.model or settings.writing.compare or (to.report and settings.analysis.wants_clusters)
+        )
+        prepared = prepare(
+            dataset(), settings, pool, progress, None, needs_features, is_scored(to, settings)
+        )
         if settings.running.dry_run:
             return write_report(prepared.setup, to.report, progress), None
         snapshots = Snapshots(prepared.plan) if to.animation else None

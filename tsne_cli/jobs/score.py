@@ -7,22 +7,20 @@ import numpy as np
 
 from tsne_cli.analysis.scores import scores_of
 from tsne_cli.analysis.trust import class_agreement, trustworthiness
+from tsne_cli.api.groups import class_labels
 from tsne_cli.api.pipeline import check_settings, plan_for, prepare
 from tsne_cli.api.report import Report
-from tsne_cli.arrays import Array, Matrix, classes_of
-from tsne_cli.data.columns.labels import shown_as
-from tsne_cli.data.combine.maps import coordinates_for, read_map
-from tsne_cli.data.dataset import Dataset, Metadata
-from tsne_cli.data.load import input_files, load_dataset
+from tsne_cli.arrays import Matrix, classes_of
+from tsne_cli.data.dataset import Metadata
+from tsne_cli.data.load import input_files, load_with_map
 from tsne_cli.data.write.output import Output
 from tsne_cli.engine.fit import Fit, find_affinities, without_repeats
 from tsne_cli.engine.neighbors.spaces import Space
-from tsne_cli.errors import TsneError
 from tsne_cli.jobs.outputs.deliver import write_report
 from tsne_cli.jobs.outputs.destinations import check_apart_from, check_outputs, optional_output
 from tsne_cli.progress import Progress
 from tsne_cli.settings import STANDARD_STREAM, Settings
-from tsne_cli.text import counted, natural
+from tsne_cli.text import natural
 from tsne_cli.threads import open_pool
 
 # A t-SNE map is tens to hundreds of units wide. Far from that, its KL says nothing.
@@ -37,7 +35,7 @@ def score(source: str, map_path: str, settings: Settings, progress: Progress) ->
     check_apart_from([Output(STANDARD_STREAM, "report")], inputs)  # Where the scores are printed.
     with open_pool(settings.running.threads) as pool:
         with progress.stage("read"):
-            dataset, points = _read(source, map_path, settings)
+            dataset, points = load_with_map(source, map_path, settings)
         plan = plan_for(dataset.features, replace(settings.tsne, dims=points.shape[1]))
         report, _, space, *_ = prepare(dataset, settings, pool, progress, plan, keep_features=False)
         del dataset
@@ -59,30 +57,8 @@ def score(source: str, map_path: str, settings: Settings, progress: Progress) ->
     return write_report(replace(report, quality=quality, warnings=p.warnings), output, progress)
 
 
-def _read(source: str, map_path: str, settings: Settings) -> tuple[Dataset, Array]:
-    """The rows that the map holds, and their points."""
-    map = read_map(map_path)
-    features, metadata = load_dataset(source, settings)
-    points, how = coordinates_for(metadata, map)
-    metadata.notes.append(f"matched the map's {', '.join(map.axes)} to the rows {how}")
-    is_mapped: Array = np.isfinite(points.sum(axis=1))
-    if not is_mapped.all():
-        metadata.notes.append(f"left out {counted(int((~is_mapped).sum()), 'row')} not on the map")
-        matrix, placed = features.matrix[is_mapped], metadata.placed.copy()
-        placed[placed] = is_mapped
-        matrix = matrix[:, is_mapped] if features.metric == "precomputed" else matrix
-        features, metadata = replace(features, matrix=matrix), replace(metadata, placed=placed)
-        points = points[is_mapped]
-    if len(points) and not np.ptp(points, axis=0).any():
-        raise TsneError(f"{map_path} puts every row at one point, so there is nothing to score")
-    return Dataset(features, metadata), points
-
-
 def _agreement(space: Space, embedding: Matrix, metadata: Metadata) -> dict[str, Any]:
-    if metadata.labels is None:
-        return {}
-    labels = shown_as(metadata.label or "", metadata.labels[metadata.placed])
-    if labels.dtype.kind == "f":
+    if (labels := class_labels(metadata)) is None:
         return {}
     members = classes_of(labels)
     names = sorted((name for name in members if name and len(members[name]) > 1), key=natural)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from tsne_cli.api.model_file import read_model
+from tsne_cli.api.placed import Placed
 from tsne_cli.api.report import Report
-from tsne_cli.api.result import Placed
 from tsne_cli.data.load import input_files
 from tsne_cli.data.write import check_format
 from tsne_cli.jobs.outputs.deliver import deliver, write_report

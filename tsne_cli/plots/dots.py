@@ -11,7 +11,7 @@ from tsne_cli.plots.palette import GREY, Group
 from tsne_cli.plots.raster import pixels_of, rasterize
 
 MOST_SHAPES = 20_000
-POINTS_PER_LAYER, MOST_LAYERS = 300, 12
+POINTS_PER_LAYER, MOST_LAYERS, MOST_ARTISTS = 300, 12, 400
 FULL_SIDE = 6.4
 FINEST_DPI = 300
 RARE_SHARE, RARE_ROWS = 0.01, 200
@@ -34,7 +34,7 @@ def draw_dots(axes: Axes, points: Array, groups: list[Group], limits: Array, cro
     """`crowd` counts the points of the whole figure, all of which a viewer must draw."""
     width, height = np.asarray(axes.bbox.size) / axes.figure.dpi
     size, opacity = dot_size(len(points), width), opacity_for(len(points))
-    few = min(RARE_SHARE * len(points), RARE_ROWS)
+    few = min(RARE_SHARE * len(points), RARE_ROWS, len(points) / max(3 * len(groups), 1))
     rare = [g for g in groups if g.name and g.color != GREY and len(g.rows) < few]
     common = [g for g in groups if len(g.rows) and not any(g is other for other in rare)]
     if crowd > MOST_SHAPES and len(points) > 10 * POINTS_PER_LAYER:
@@ -44,7 +44,9 @@ def draw_dots(axes: Axes, points: Array, groups: list[Group], limits: Array, cro
         axes.imshow(image, extent=tuple(limits.T.ravel()), aspect="auto", interpolation="none")
     else:
         # In interleaved layers, so that no class covers another.
-        layers = min(len(points) // POINTS_PER_LAYER + 1, MOST_LAYERS)
+        layers = min(
+            len(points) // POINTS_PER_LAYER + 1, MOST_LAYERS, MOST_ARTISTS // len(groups) + 1
+        )
         for layer in range(layers):
             for group in common:
                 style = dot_style(group.color, size)

@@ -17,6 +17,7 @@ from PIL import Image
 
 from tsne_cli.errors import UsageError
 from tsne_cli.mentions import option
+from tsne_cli.plots.charts import Gallery, MarkerChart
 from tsne_cli.plots.dots import FULL_SIDE, dot_size, draw_dots
 from tsne_cli.plots.fonts import families_for
 from tsne_cli.plots.keys import CROSS, add_key
@@ -59,14 +60,17 @@ def figure_to_keep(sheet: Sheet, picture_size: PictureSize) -> tuple[Figure, lis
 
 
 def draw_sheet(sheet: Sheet, format: PictureFormat, picture_size: PictureSize) -> Picture:
-    content = io.BytesIO()
     with styled_for(sheet) as unshown:
-        figure = figure_of(sheet, picture_size)
-        if format == "png":
-            image_of(figure).save(content, "png", compress_level=3, dpi=(picture_size.dpi,) * 2)
-        else:
-            figure.savefig(content, format=format, dpi=picture_size.dpi, metadata=UNDATED[format])
-    return Picture(content.getvalue(), unshown)
+        return Picture(saved(figure_of(sheet, picture_size), format), unshown)
+
+
+def saved(figure: Figure, format: PictureFormat) -> bytes:
+    content = io.BytesIO()
+    if format == "png":
+        image_of(figure).save(content, "png", compress_level=3, dpi=(figure.dpi,) * 2)
+    else:
+        figure.savefig(content, format=format, dpi=figure.dpi, metadata=UNDATED[format])
+    return content.getvalue()
 
 
 def image_of(figure: Figure) -> Image.Image:
@@ -76,7 +80,7 @@ def image_of(figure: Figure) -> Image.Image:
 
 
 @contextmanager
-def styled_for(sheet: Sheet) -> Iterator[list[str]]:
+def styled_for(sheet: Sheet | MarkerChart | Gallery) -> Iterator[list[str]]:
     """Our style, whatever the user's, with fonts for the sheet's text. Gives any warning."""
     families, missing = families_for("".join(sheet.texts()).replace("\n", "") + "…")
     unshown = f"no installed font has {' '.join(sorted(missing)[:5])}, so the picture shows boxes"

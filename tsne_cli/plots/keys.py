@@ -14,6 +14,7 @@ from tsne_cli.plots.palette import Coloring, Group, shades
 
 # In inches.
 BAR_WIDTH, LEGEND_LINE, GAP = 1.05, 0.2, 0.08
+MOST_ENTRIES = 89
 LEFT_TO_RIGHT = "\u200e"
 CROSS: dict[str, Any] = {
     "color": "black",
@@ -27,8 +28,13 @@ CROSS: dict[str, Any] = {
 
 def add_key(axes: Axes, coloring: Coloring, height: float, crossed: int = 0) -> float:
     """Returns the key's width. A legend takes as many columns as keep it within `height`."""
-    handles = [Line2D([], [], **dot_style(g.color, 8)) for g in coloring.groups if g.name]
-    labels = [_entry(group) for group in coloring.groups if group.name]
+    groups = [group for group in coloring.groups if group.name]
+    largest = sorted(range(len(groups)), key=lambda place: -len(groups[place].rows))[:MOST_ENTRIES]
+    handles = [Line2D([], [], **dot_style(groups[place].color, 8)) for place in sorted(largest)]
+    labels = [_entry(groups[place]) for place in sorted(largest)]
+    if rest := len(groups) - len(largest):
+        handles.append(Line2D([], [], linestyle="none"))
+        labels.append(f"and {rest:,} more")
     if coloring.scale:
         bar = axes.inset_axes((1.03, 0.3, 0.035, 0.7))
         mapping = ScalarMappable(Normalize(*coloring.scale), ListedColormap(shades()))

@@ -9,7 +9,7 @@ from matplotlib.text import Text
 
 from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.plots.dots import dot_style
-from tsne_cli.plots.palette import GREY, Group
+from tsne_cli.plots.palette import CHOSEN_COLORS, GREY, Group
 from tsne_cli.plots.raster import pixels_of
 
 MOST_NAMED_CLASSES = 80
@@ -18,6 +18,8 @@ CELLS = 24
 LEAST_GATHERED, LEAST_LEAD = 0.25, 0.5
 # A name stands beside its cluster if it would hide more than this share of it.
 MOST_HIDDEN = 0.4
+# Smaller classes go unnamed once the names cover this share of the map.
+MOST_COVERED, LONGEST_LINE = 0.2, 22
 AROUND = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
 PLATE = {"boxstyle": "round,pad=0.15", "facecolor": (1, 1, 1, 0.88), "linewidth": 0.9}
 
@@ -28,6 +30,14 @@ class TextPlacer:
     def __init__(self, axes: Axes, taken: Array | None = None) -> None:
         self.axes, self.pixels_per_point = axes, axes.figure.dpi / 72
         self._taken = np.empty((0, 4)) if taken is None else taken
+
+    @property
+    def covered(self) -> float:
+        """The share of the panel that is taken."""
+        return float(
+            (self._taken[:, 2:] - self._taken[:, :2]).prod(axis=1).sum()
+            / np.prod(self.axes.bbox.size)
+        )
 
     def half_size(self, text: Text, padding: float) -> Array:
         text.set(ha="center", va="center", zorder=5, figure=self.axes.figure)
@@ -53,16 +63,23 @@ def name_classes(axes: Axes, points: Array, groups: Sequence[Group], limits: Arr
     cells = pixels_of(points, limits, (CELLS, CELLS))
     crowding, placer = _nearby(cells), TextPlacer(axes)
     everyone = axes.transData.transform(points[sample_rows(len(points), 3000)])
-    size = 11 if all(len(group.name) <= 3 for group in groups) else 8.5
+    is_crowded = len(groups) > len(CHOSEN_COLORS)
+    size = (11 if all(len(group.name) <= 3 for group in groups) else 8.5) * (
+        0.8 if is_crowded else 1
+    )
     for group in sorted(groups, key=lambda g: -len(g.rows))[:MOST_NAMED_CLASSES]:
         members = points[group.rows[_densest(cells[group.rows], crowding)]]
-        if len(members):
+        if len(members) and placer.covered < MOST_COVERED * (0.55 if is_crowded else 1):
             color = "#555555" if group.color == GREY else "black"
             plate = PLATE | {"edgecolor": group.color}
-            text = Text(text=group.name, size=size, color=color, bbox=plate)
+            text = Text(text=_on_two_lines(group.name), size=size, color=color, bbox=plate)
             _name_cluster(
                 placer, text, members[sample_rows(len(members), 500)], everyone, group.color
             )
+
+
+def _on_two_lines(name: str) -> str:
+    return name.replace(", ", ",\n", 1) if len(name) > LONGEST_LINE else name
 
 
 def _densest(own: Array, crowding: Array) -> Array:

@@ -1,6 +1,9 @@
 """From labels or measurements to colours."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from colorsys import hls_to_rgb
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +15,35 @@ from tsne_cli.text import natural, printable
 # Okabe and Ito's colours, without the yellow that fades on white. Each later one is the furthest
 # from all before it, in OKLab: up to the twentieth under simulated protan, deutan and tritan vision
 # too.
-COLORS = (
+CHOSEN_COLORS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#770044"),
     *("#332299", "#665500", "#77ee77", "#9977ff", "#aa3377", "#99bb77", "#6633bb", "#006655"),
     *("#eebbff", "#663377", "#bb1133", "#663311", "#ff3366", "#998800", "#bb33cc", "#00bb00"),
     *("#3366ff", "#ff9999", "#00dddd", "#996655", "#ff77ff", "#8866aa"),
 )
+# A row's colour is kept in a byte, which leaves room for grey.
+MOST_COLORS = 250
+
+
+def _more_colors() -> Iterator[str]:
+    """Hue, lightness and saturation each go round at a pace that never repeats."""
+    for step in count():
+        hue, lightness, saturation = (step * pace % 1 for pace in (0.819173, 0.671044, 0.549700))
+        channels = hls_to_rgb(hue, 0.27 + 0.45 * lightness, 0.5 + 0.45 * saturation)
+        yield "#" + bytes(round(255 * channel) for channel in channels).hex()
+
+
+COLORS = (*CHOSEN_COLORS, *islice(_more_colors(), MOST_COLORS - len(CHOSEN_COLORS)))
+# Numbered classes under such a name have an order. Digits and cluster numbers have none.
+ORDERED = re.compile(
+    r"(?i)(?<![a-z])(ratings?|stars?|scores?|quality|grades?|stages?|levels?|ranks?|severity|priority"
+    r"|doses?|dosage|concentration|age|size|count|hours?|days?|weeks?|months?|years?|time(point)?s?)(?![a-z])"
+)
 GREY = "#c4c4c4"
 # Eight even steps along viridis, by van der Walt and Smith. The summary cannot wait for matplotlib.
 VIRIDIS = ("#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#fde725")
 SHADES = 32
-LONGEST_LABEL = 36
+LONGEST_LABEL = 48
 NO_ROWS = np.empty(0, np.intp)
 
 
@@ -71,9 +92,7 @@ def coloring_of(title: str, values: Array, colors: Mapping[str, str] | None = No
     classes = classes_of(values)
     unlabelled = classes.pop("", NO_ROWS)
     if colors is None:
-        colors = dict(
-            zip(colored_classes({n: len(r) for n, r in classes.items()}), COLORS, strict=False)
-        )
+        colors = class_colors(title, {name: len(rows) for name, rows in classes.items()})
     named = [
         Group(printable(name, LONGEST_LABEL), colors.get(name, GREY), classes[name])
         for name in sorted(classes, key=natural)
@@ -88,6 +107,15 @@ def coloring_of(title: str, values: Array, colors: Mapping[str, str] | None = No
     return Coloring(title, groups, rare=rare)
 
 
+def class_colors(title: str, counts: Mapping[str, int]) -> dict[str, str]:
+    """Numbers with an order, such as ratings, go from dark to light."""
+    names = colored_classes(counts)
+    are_numbers = 2 < len(names) <= SHADES and all(natural(name)[0] < np.inf for name in names)
+    is_ordered = are_numbers and ORDERED.search(title)
+    # The last of viridis fades on white.
+    return dict(zip(names, shades(len(names), 0.93) if is_ordered else COLORS, strict=False))
+
+
 def colored_classes(counts: Mapping[str, int]) -> list[str]:
     """The commonest classes, as many as there are colours, in natural order."""
     commonest = sorted(counts, key=lambda name: (-counts[name], name))[: len(COLORS)]
@@ -98,8 +126,8 @@ def rgb(color: str) -> tuple[int, ...]:
     return tuple(bytes.fromhex(color[1:]))
 
 
-def shades() -> list[str]:
-    steps = np.linspace(0, len(VIRIDIS) - 1, SHADES)
+def shades(number: int = SHADES, reach: float = 1) -> list[str]:
+    steps = np.linspace(0, reach * (len(VIRIDIS) - 1), number)
     channels = [
         np.interp(steps, range(len(VIRIDIS)), c) for c in zip(*map(rgb, VIRIDIS), strict=True)
     ]

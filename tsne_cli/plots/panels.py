@@ -59,10 +59,21 @@ def sheet_of(scene: Scene) -> Sheet:
     if scene.names is not None:
         names = [printable(name, LONGEST_LABEL) for name in scene.names.tolist()]
         maps = [replace(panel, names=names) for panel in maps]
-    elif main.is_legend and len(main.groups) >= FEWEST_CLASSES_NAMED:
+    elif scene.names_classes or _has_many_classes(main):
         maps = [replace(panel, named_classes=True) for panel in maps]
-    plain_map = replace(maps[0], named_classes=False, crossed=None)
-    more = [_titled(replace(plain_map, coloring=c, key=c), c.title) for c in others]
+    plain_map = replace(maps[0], crossed=None)
+    more = [
+        _titled(
+            replace(
+                plain_map,
+                coloring=c,
+                key=c,
+                named_classes=scene.names is None and _has_many_classes(c),
+            ),
+            c.title,
+        )
+        for c in others
+    ]
     facets = [] if scene.groups is None else _group_panels(maps[0], scene.groups)
     if scene.points.shape[1] == 1 and main.is_legend and scene.backdrop is None and not facets:
         maps = [_in_lanes(maps[0])]
@@ -82,6 +93,10 @@ def thumbnail(caption: str, points: Array, coloring: Coloring) -> Panel:
     """For a contact sheet. The caption may have several lines."""
     title = "\n".join(printable(line, 44) for line in caption.split("\n"))
     return Panel(views_of(points)[0]._replace(title=title, axes=("", "")), coloring)
+
+
+def _has_many_classes(coloring: Coloring) -> bool:
+    return coloring.is_legend and len(coloring.groups) >= FEWEST_CLASSES_NAMED
 
 
 def _titled(panel: Panel, title: str) -> Panel:

@@ -38,6 +38,8 @@ class Scene:
     novel: Array | None = None
     axes: tuple[str, ...] = MAP_AXES
     class_colors: Mapping[str, str] | None = None
+    names_classes: bool = False
+    """Whether even a few classes have their names on the map."""
 
     def alone(self) -> "Scene":
         """Only the map, in its main colours."""

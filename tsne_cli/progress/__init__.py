@@ -13,6 +13,8 @@ Stage = Literal[
     "optimize",
     "place",
     "fidelity",
+    "audit",
+    "explain",
     "write",
     "score",
     "plot",

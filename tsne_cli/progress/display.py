@@ -18,6 +18,8 @@ TITLES: dict[Stage, str] = {
     "optimize": "Optimising",
     "place": "Placing",
     "fidelity": "Scoring each row",
+    "audit": "Auditing",
+    "explain": "Finding markers",
     "write": "Writing",
     "score": "Scoring",
     "plot": "Drawing",

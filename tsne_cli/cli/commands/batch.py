@@ -29,7 +29,7 @@ OPTIONS = [
         FILE,
         multiple=True,
     ),
-    *all_but("output plot"),
+    *all_but("output plot audit"),
 ]
 
 

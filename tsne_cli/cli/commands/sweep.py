@@ -27,7 +27,9 @@ OPTIONS = [
     flag("--seeds", "How many seeds. Those after the first start at random."),
     flag("-o --output", "The folder. NAME.tsne.sweep beside the input if not given.", FILE),
     flag("--plot", "The contact sheet: PNG, SVG or PDF.", FILE, multiple=True),
-    *all_but("perplexity learning_rate output plot compare animate save_model"),
+    *all_but(
+        "perplexity learning_rate output plot compare animate save_model clusters resolution audit"
+    ),
 ]
 
 

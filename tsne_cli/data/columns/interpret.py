@@ -102,6 +102,8 @@ def interpret(
         levels,
         table.stated,
         filled.medians,
+        table.genes,
+        table.row_shape,
     )
     return Dataset(numbers, metadata)
 

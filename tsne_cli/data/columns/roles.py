@@ -46,7 +46,7 @@ def assign_roles(
             f"{option('label')} and {option('no_label', True)} contradict each other",
             "Give one of them.",
         )
-    label = None if chosen.label is None else _find_label(table, sidecar, chosen.label)
+    label = None if chosen.label is None else _find_label(table, sidecar, chosen.label, "label")
     is_own = label is not None and label not in sidecar
     verdicts = judge_with_outcome(table, notation, label_given=is_own)
     if len(sidecar) == 1 and not _names_rows(sidecar[0], verdicts[sidecar[0]]):
@@ -77,6 +77,9 @@ def assign_roles(
         }
         if matched.label:
             verdicts[matched.label] = Verdict("label", "as in training", Rank.AS_IN_MODEL)
+    if chosen.grouping is not None:
+        grouping = _find_label(table, sidecar, chosen.grouping, "by")
+        verdicts[grouping] = Verdict("label", option("by"), max(verdicts[grouping].rank, Rank.CODE))
     if label is not None:
         verdicts[label] = Verdict("label", option("label"))
     if chosen.columns is None and not matched:
@@ -157,12 +160,12 @@ def _names_rows(column: Column, verdict: Verdict) -> bool:
     return verdict.role == "id" and 2 * len(set(column.as_text().tolist())) > len(column.as_text())
 
 
-def _find_label(table: Table, sidecar: Sequence[Column], typed: str) -> Column:
+def _find_label(table: Table, sidecar: Sequence[Column], typed: str, asker: str) -> Column:
     """With a sidecar, a name or number counts in that file first."""
     try:
-        return find_column(sidecar or table.columns, typed, "label")
+        return find_column(sidecar or table.columns, typed, asker)
     except UsageError:
-        return find_column(table.columns, typed, "label")
+        return find_column(table.columns, typed, asker)
 
 
 def _check_wanted(

@@ -22,7 +22,14 @@ from tsne_cli.settings import Settings
 from tsne_cli.text import counted
 
 # The product's own findings measure something, however few values they take.
-MEASURES = ("fidelity", "novelty", "tsne_fidelity", "tsne_novelty")
+MEASURES = (
+    "fidelity",
+    "novelty",
+    "tsne_fidelity",
+    "tsne_novelty",
+    "label_agreement",
+    "tsne_label_agreement",
+)
 CONFIDENCES = ("label_confidence", "tsne_label_confidence")
 FEWEST_MEASURED_VALUES = 200
 

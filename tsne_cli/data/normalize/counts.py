@@ -20,7 +20,7 @@ class CountScaling:
     genes: Array
 
     def apply(self, counts: AnyMatrix) -> AnyMatrix:
-        factors = _size_factors(counts, self.library_size)
+        factors = _size_factors(_totals(counts), self.library_size)
         logged = scale_rows(counts[:, self.genes], factors).astype(np.float32)
         np.log1p(values_of(logged), out=values_of(logged))
         return logged
@@ -28,8 +28,7 @@ class CountScaling:
 
 def fit_counts(counts: AnyMatrix) -> CountScaling:
     totals = _totals(counts)
-    library_size = float(np.median(without_outliers(np.sort(totals[totals > 0]))))
-    factors = _size_factors(counts, library_size)
+    factors = _size_factors(totals, library_size := _library_size(totals))
     rows, width = counts.shape
     sums, squares = np.zeros(width), np.zeros(width)
     for start in range(0, rows, step := max(1, 2**24 // width)):
@@ -38,6 +37,16 @@ def fit_counts(counts: AnyMatrix) -> CountScaling:
         squares += (band * band).sum(axis=0)
     means = sums / rows
     return CountScaling(library_size, _variable_genes(means, squares / rows - means**2))
+
+
+def depth_factors(counts: AnyMatrix) -> Array:
+    """What brings each row to the usual total, in float32."""
+    totals = _totals(counts)
+    return np.asarray(_size_factors(totals, _library_size(totals)), np.float32)
+
+
+def _library_size(totals: Array) -> float:
+    return float(np.median(without_outliers(np.sort(totals[totals > 0]))))
 
 
 def _variable_genes(means: Array, variances: Array) -> Array:
@@ -55,6 +64,5 @@ def _totals(counts: AnyMatrix) -> Array:
     return np.asarray(counts.sum(axis=1, dtype=np.float64))
 
 
-def _size_factors(counts: AnyMatrix, library_size: float) -> Array:
-    totals = _totals(counts)
+def _size_factors(totals: Array, library_size: float) -> Array:
     return library_size / np.where(totals > 0, totals, library_size)

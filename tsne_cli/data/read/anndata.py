@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -32,8 +33,12 @@ def anndata_table(
     obs: list[Column],
     genes: Callable[[str], Sequence[str]],
     reading: Reading,
+    again: Callable[[Reading], Table],
 ) -> Table:
-    """`matrices` reads each by its path, and `genes` the names in `var` or `raw/var`."""
+    """`matrices` reads each by its path, and `genes` the names in `var` or `raw/var`.
+
+    `again` reads the same data with another key.
+    """
     if not matrices:
         raise TsneError(f"{name} holds no matrix")
     chosen = choose_key(name, reading.key, list(matrices), "") or _default(name, matrices, reading)
@@ -55,7 +60,13 @@ def anndata_table(
     notes = other_keys(chosen, [path for path in matrices if not COORDINATE.search(path)])
     table = matrix_table(name, ANNDATA, matrix, feature_names=features, beside=obs, kind=kind)
     has_own_axes = chosen == STORED_COMPONENTS and reading.key is None
-    return replace(table, details=(chosen,), notes=notes, has_own_axes=has_own_axes)
+    # As in scanpy, markers come from `raw` if there is one: X is then scaled, or has fewer genes.
+    source = next((path for path in ("raw/X", "X") if path in matrices), chosen)
+    stands_for_it = source != chosen and (chosen.startswith("obs") or reading.key is None)
+    all_genes = partial(again, replace(reading, key=source)) if stands_for_it else None
+    return replace(
+        table, details=(chosen,), notes=notes, has_own_axes=has_own_axes, genes=all_genes
+    )
 
 
 def _default(name: str, matrices: Mapping[str, MatrixReader], reading: Reading) -> str:

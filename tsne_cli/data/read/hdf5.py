@@ -116,7 +116,11 @@ def _read_anndata(source: Source, file: Any, reading: Reading) -> Table:
     def genes(part: str) -> Sequence[str]:
         return list(_column(name, file[part], file[part].attrs["_index"]).as_text())
 
-    return anndata_table(name, matrices, _annotations(name, file["obs"]), genes, reading)
+    def again(other: Reading) -> Table:
+        with naming_damage(name, "HDF5 file"):
+            return read_hdf5(source, other)
+
+    return anndata_table(name, matrices, _annotations(name, file["obs"]), genes, reading, again)
 
 
 def _annotations(name: str, obs: Any) -> list[Column]:

@@ -68,7 +68,14 @@ def read_npy(source: Source, reading: Reading) -> Table:
     stored = Stored((rows, width), lambda: map(read, bands_of(rows, source.size)))
     is_usable = header.dtype in (np.float32, np.float64)
     matrix = stored if reading.is_partial else read(slice(None)) if is_usable else stored[:]
-    return matrix_table(source.name, "NPY", matrix, kind=header.kind, details=(str(header),))
+    return matrix_table(
+        source.name,
+        "NPY",
+        matrix,
+        kind=header.kind,
+        row_shape=header.shape[1:],
+        details=(str(header),),
+    )
 
 
 def read_npz(source: Source, reading: Reading) -> Table:
@@ -163,7 +170,9 @@ def array_table(name: str, format: str, array: Array, *details: str) -> Table:
         return Table(name, format, len(array), columns, details=details)
     if array.dtype.kind == "c":
         flat = np.hstack([flat.real, flat.imag])
-    return matrix_table(name, format, as_floats(flat), kind=header.kind, details=details)
+    return matrix_table(
+        name, format, as_floats(flat), kind=header.kind, row_shape=header.shape[1:], details=details
+    )
 
 
 def array_column(name: str, values: Array, origin: Origin = "table") -> Column:

@@ -105,4 +105,5 @@ def _read_anndata(name: str, cells: Any, reading: Reading) -> Table:
     def genes(part: str) -> Sequence[str]:
         return list((cells if part == "var" else cells.raw).var_names)
 
-    return replace(anndata_table(name, matrices, obs, genes, reading), index=cells.obs.index)
+    again = partial(_read_anndata, name, cells)
+    return replace(anndata_table(name, matrices, obs, genes, reading, again), index=cells.obs.index)

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from typing import Any, BinaryIO
 
 import h5py
+import numpy as np
 
 from tsne_cli.arrays import Array
-from tsne_cli.data.table import Original
+from tsne_cli.data.table import Original, numbers_as_text
 from tsne_cli.data.vocabulary import MAP_KEY
 
 
@@ -33,6 +34,15 @@ def write_h5ad(
 def _put(group: Any, key: str, values: Array) -> None:
     if key in group:
         del group[key]
+    if key == "tsne_cluster":  # As categories, which scanpy groups and colours by.
+        node = group.create_group(key)
+        node.attrs.update(
+            {"encoding-type": "categorical", "encoding-version": "0.2.0", "ordered": False}
+        )
+        codes = np.nan_to_num(values).astype(np.int32) - 1
+        _put(node, "codes", codes)
+        _put(node, "categories", numbers_as_text(np.arange(codes.max() + 1) + 1))
+        return
     kind, dtype = (
         ("string-array", h5py.string_dtype()) if values.dtype == object else ("array", None)
     )

@@ -11,6 +11,7 @@ from tsne_cli.engine.neighbors.search import EXACT_BLOCK_ROWS, Search
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.plan import NEIGHBORS_HINT
 from tsne_cli.memory import require_memory
+from tsne_cli.threads import Pool
 
 
 @dataclass
@@ -26,9 +27,7 @@ class NeighborGraph:
 
     @staticmethod
     def of(space: Space, k: int, advance: Callable[[int], None]) -> "NeighborGraph":
-        search = RecordedSearch(space.search(k), k)
-        space.pool.map(lambda block: advance(len(search.neighbors(block).indices)), search.blocks)
-        return search.graph
+        return RecordedSearch(space.search(k), k).completed(space.pool, advance)
 
     @property
     def blocks(self) -> list[slice]:
@@ -51,6 +50,12 @@ class RecordedSearch:
         self.order, self.blocks, self.recall = search.order, search.blocks, search.recall
         self.graph = NeighborGraph(self.order, Neighbors.empty(len(self.order), k), self.recall)
         self._search, self._k = search, k
+
+    def completed(
+        self, pool: Pool, advance: Callable[[int], None], tolerance: float = 0
+    ) -> NeighborGraph:
+        pool.map(lambda block: advance(len(self.neighbors(block, tolerance).indices)), self.blocks)
+        return self.graph
 
     def neighbors(self, block: slice, tolerance: float = 0) -> Neighbors:
         kept = (found := self._search.neighbors(block, tolerance)).narrowed(self._k)

@@ -40,7 +40,7 @@ SAFEST_FIRST = ("log", "standard", "none")
 def check_apart(settings: Settings) -> None:
     check_settings(settings)
     writing = settings.writing
-    check_writing(writing)
+    check_writing(settings)
     single = {
         option("animate"): writing.animate,
         option("save_model"): writing.save_model,

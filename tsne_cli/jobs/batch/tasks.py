@@ -46,7 +46,7 @@ def embed_file(
     make_folder(Path(settings.writing.output).parent)
     settings = settings.updated(threads=threads, quiet=False)
     # The batch draws the picture later, so none is named here.
-    later = settings.updated(compare=False, fidelity=False)
+    later = settings.updated(compare=False, fidelity=False, clusters=False, resolution=None)
     to = choose_destinations(source, later, input_files(source, settings))
     layouts = []
 

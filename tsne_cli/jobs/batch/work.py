@@ -21,7 +21,8 @@ def choices_in(settings: Settings) -> tuple[object, ...]:
     writing = settings.writing
     columns = replace(settings.columns, labels="" if settings.columns.labels else None)
     tsne = replace(settings.tsne, init="") if settings.tsne.start_map else settings.tsne
-    return columns, settings.reading, settings.preparing, tsne, writing.fidelity, writing.compare
+    groups = columns, settings.reading, settings.preparing, tsne, settings.analysis
+    return *groups, writing.fidelity, writing.compare
 
 
 def job_for(

@@ -14,10 +14,20 @@ from tsne_cli.jobs.outputs.destinations import Destinations
 from tsne_cli.jobs.outputs.snapshots import Snapshots
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Progress
+from tsne_cli.settings import Settings
+
+
+def is_scored(to: Destinations, settings: Settings) -> bool:
+    """Whether anyone will see the scores."""
+    return bool(to.report or settings.running.dry_run or not settings.running.quiet)
 
 
 def deliver(
-    result: Result, to: Destinations, progress: Progress, snapshots: Snapshots | None = None
+    result: Result,
+    to: Destinations,
+    progress: Progress,
+    snapshots: Snapshots | None = None,
+    scene: Scene | None = None,
 ) -> tuple[Report, Scene]:
     report, metadata = result.setup, result.setup.metadata
     outputs, warnings = {"embedding": to.embedding}, [*to.warnings, *report.warnings]
@@ -27,10 +37,13 @@ def deliver(
         if to.model:
             to.model.write(model_bytes(result.model()), progress)
             outputs["model"] = to.model
-    if to.report or not report.settings.running.quiet:
+    outputs |= report.outputs
+    if is_scored(to, report.settings):
         with progress.stage("score"):
-            report = replace(report, quality=result.quality())
-    scene, saved = result.scene(), f"The embedding is saved in {to.embedding.name}."
+            report = replace(
+                report, quality=result.quality(), clusters=report.clusters or result.cluster_lines()
+            )
+    scene, saved = scene or result.scene(), f"The embedding is saved in {to.embedding.name}."
     shared = replace(
         metadata, carried=[c for c in metadata.carried if c.name not in metadata.private]
     )

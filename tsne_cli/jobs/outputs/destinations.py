@@ -50,7 +50,7 @@ def choose_destinations(
 ) -> Destinations:
     """Without `names`, the settings name every output."""
     writing = settings.writing
-    check_writing(writing)
+    check_writing(settings)
     if names:
         writing = named_outputs(writing, source, [] if is_stream(source) else [source], names)
     embedding = Output(writing.output or "")
@@ -68,8 +68,8 @@ def choose_destinations(
             f"{option('compare')} draws, and a stream gets no picture",
             f"Name one with {option('plot')}.",
         )
-    if writing.fidelity and chosen.format == "npy" and not chosen.plots:
-        raise _nowhere_for_fidelity()
+    if chosen.format == "npy" and not chosen.plots:
+        _check_nothing_beside(settings)
 
     formats: dict[Output | None, str] = {embedding: chosen.format, chosen.report: "json"}
     formats |= dict(chosen.plots)
@@ -110,23 +110,32 @@ def only_plot(writing: Writing) -> str | None:
     return next(iter(writing.plot), None)
 
 
-def check_writing(writing: Writing) -> None:
+def check_writing(settings: Settings) -> None:
+    writing = settings.writing
     for name, is_typed in (("plot", writing.plot), ("compare", writing.compare)):
         if writing.no_plot and is_typed:
             raise UsageError(
                 f"{option(name)} and {option('no_plot')} contradict each other",
                 "Drop one of the two.",
             )
-    if writing.fidelity and writing.format == "npy" and writing.no_plot:
-        raise _nowhere_for_fidelity()
+    if writing.format == "npy" and writing.no_plot:
+        _check_nothing_beside(settings)
 
 
-def _nowhere_for_fidelity() -> UsageError:
-    return UsageError(
-        f"{option('fidelity')} has nowhere to go: NPY holds coordinates only, "
-        "and there is no picture",
-        "Write a table, or draw a picture.",
-    )
+def _check_nothing_beside(settings: Settings) -> None:
+    """A model keeps the clusters, and a report tells of them and of the audit."""
+    writing, analysis = settings.writing, settings.analysis
+    unseen = {
+        "fidelity": writing.fidelity,
+        "clusters": analysis.wants_clusters and not (writing.save_model or writing.report),
+        "audit": analysis.audit and not writing.report,
+    }
+    for name in filter(unseen.get, unseen):
+        raise UsageError(
+            f"{option(name)} has nowhere to go: NPY holds coordinates only, "
+            "and there is no picture",
+            "Write a table, or draw a picture.",
+        )
 
 
 def optional_output(name: str | None, chosen_by: str) -> Output | None:
@@ -140,8 +149,8 @@ def output_folder(typed: str | None, default: Path) -> Path:
     if folder.suffix.lower() in FILE_SUFFIXES and not folder.is_dir() and not typed.endswith("/"):
         raise UsageError(
             f"{option('output')} {typed} is named like a file, and here it names a folder",
-            f"Drop the suffix. With {option('joint', True)} it may also end in .csv, .tsv, "
-            ".npy or .parquet.",
+            f"Drop the suffix. In a batch with {option('joint', True)} it may also end in .csv, "
+            ".tsv, .npy or .parquet.",
         )
     return folder
 

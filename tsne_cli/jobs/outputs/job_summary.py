@@ -1,5 +1,6 @@
 """How each of many jobs ended, as a table to show and to save."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +9,7 @@ from tsne_cli.data.write.output import Output, as_json
 from tsne_cli.data.write.tables import write_text
 from tsne_cli.errors import TsneError
 from tsne_cli.mentions import Spelling, spelled
+from tsne_cli.progress import Progress
 from tsne_cli.version import __version__
 
 SCORES = ("kl", "neighbors_kept", "distance_correlation")
@@ -30,13 +32,7 @@ class JobSummary:
         return [f"{name}: {line['error']}" for name, line in failed if line["error"]]
 
     def write_table(self, output: Output) -> None:
-        lines = spelled(self.lines, self.spelling)
-        columns = [
-            Column(name, text=text_array([_cell(line[name]) for line in lines]))
-            for name in self.lines[0]
-        ]
-        with output.open() as stream:
-            write_text(stream, columns, ",")
+        write_lines(output, spelled(self.lines, self.spelling), digits=6)
         self.outputs["table"] = output
 
     def write_report(self, output: Output | None, content: dict[str, Any]) -> None:
@@ -45,5 +41,24 @@ class JobSummary:
             output.write(as_json({"version": __version__} | spelled(content, self.spelling)))
 
 
-def _cell(value: object) -> str:
-    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+def write_lines(
+    output: Output,
+    lines: list[dict[str, Any]],
+    headings: Iterable[str] = (),
+    progress: Progress | None = None,
+    digits: int = 12,
+) -> None:
+    """As CSV. `headings` serve if there is no line."""
+    names = lines[0] if lines else headings
+    columns = [
+        Column(name, text=text_array([_cell(line[name], digits) for line in lines]))
+        for name in names
+    ]
+    with output.open(progress) as stream:
+        write_text(stream, columns, ",")
+
+
+def _cell(value: object, digits: int) -> str:
+    return (
+        "" if value is None else f"{value:.{digits}g}" if isinstance(value, float) else str(value)
+    )

@@ -14,6 +14,7 @@ from tsne_cli.data.table import Column
 from tsne_cli.data.write.tables import escaped
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.outputs.destinations import Plot
+from tsne_cli.plots.charts import Gallery, MarkerChart
 from tsne_cli.plots.panels import Sheet, sheet_of
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Progress
@@ -21,6 +22,8 @@ from tsne_cli.settings import PictureSize
 
 FIGURE = "tsne_cli.plots.figure"
 USUAL_SIZE = PictureSize()
+# What journals ask for.
+MARKER_DPI = 300
 
 # matplotlib talks of its font cache and its settings folder, which concern no user of a command.
 logging.getLogger("matplotlib").setLevel(logging.ERROR)
@@ -65,6 +68,15 @@ def draw(sheet: Sheet, plot: Plot, progress: Progress, size: PictureSize = USUAL
     picture = draw_sheet(sheet, plot.format, size)
     plot.output.write(picture.content, progress)
     return picture.warnings
+
+
+def draw_markers(chart: MarkerChart | Gallery, plot: Plot, progress: Progress) -> list[str]:
+    from tsne_cli.plots.figure import saved, styled_for
+    from tsne_cli.plots.markers import marker_figure
+
+    with styled_for(chart) as unshown:
+        plot.output.write(saved(marker_figure(chart, MARKER_DPI), plot.format), progress)
+    return unshown
 
 
 @contextmanager

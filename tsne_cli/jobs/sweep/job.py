@@ -101,7 +101,7 @@ def _place(source: str, settings: Settings, sweeping: Sweeping) -> tuple[Path, s
     """The folder and the stem of the outputs, once the options are known to fit together."""
     writing, perplexity = settings.writing, next(iter(sweeping.perplexities), ())
     check_settings(settings.updated(perplexity=perplexity))
-    check_writing(writing)
+    check_writing(settings)
     count = (len(sweeping.perplexities) or 3) * len(sweeping.learning_rates) * sweeping.seeds
     if count > MOST_MAPS:
         raise UsageError(f"That makes {count:,} maps, and the limit is {MOST_MAPS}", "List fewer.")
