@@ -10,7 +10,7 @@ from matplotlib.image import imread
 
 from tsne_cli.plots import fonts
 from tsne_cli.plots.figure import draw_sheet, figure_of
-from tsne_cli.plots.palette import COLORS, GREY, coloring_of
+from tsne_cli.plots.palette import COLORS, GREY, coloring_of, rgb
 from tsne_cli.plots.panels import sheet_of
 from tsne_cli.plots.scene import Scene
 from tsne_cli.settings import PictureSize
@@ -92,14 +92,27 @@ def test_classes_are_in_natural_order():
     assert names == ["-1", "9", "10", "Type 2", "type 10", "no label"]
 
 
-def test_the_rarest_classes_share_grey():
-    groups = coloring_of("", np.repeat([f"class {n}" for n in range(35)], np.arange(1, 36))).groups
+def test_every_class_gets_a_colour_until_the_rarest_share_grey():
+    groups = coloring_of(
+        "", np.repeat([f"class {n}" for n in range(255)], np.arange(1, 256))
+    ).groups
     assert (groups[0].name, groups[-1].name, len(groups[-1].rows)) == (
         "class 5",
         "5 more classes",
         15,
     )
     assert [group.color for group in groups] == [*COLORS, GREY]
+    assert len({*COLORS, GREY}) == 251
+
+
+@pytest.mark.parametrize(
+    ("title", "is_ordered"), [("star_rating", True), ("Day", True), ("digit", False)]
+)
+def test_ordered_numbers_go_from_dark_to_light(title, is_ordered):
+    groups = coloring_of(title, np.array(["10", "2", "1", "5", "7"], object)).groups
+    assert [group.name for group in groups] == ["1", "2", "5", "7", "10"]
+    lightness = [np.dot(rgb(group.color), [0.2, 0.7, 0.1]) for group in groups]
+    assert (lightness == sorted(lightness)) == is_ordered
 
 
 def test_many_classes_are_named_on_their_clusters_without_overlap():

@@ -62,4 +62,5 @@ def audit_in_words(audit: Mapping[str, Any]) -> Iterator[str]:
         )
         yield f"most confused: {', '.join(listed)}"
     if audit:
-        yield f"{counted(audit['duplicate_rows'], 'duplicate')}: the same as an earlier row, or nearly"
+        twins = counted(audit["duplicate_rows"], "duplicate")
+        yield f"{twins}: the same as an earlier row, or nearly"

@@ -37,6 +37,7 @@ NO_MARKERS = {
         r"[-_. ]?(#|no|num|number|count|id|index|result|classifier)?$"
         r"|^(doublet|index|classification)$|dist(ance)?$"
     ),
+    "what an earlier map found": re.compile(r"^tsne_"),
     "a barcode": _any_word(r"m?bc[-_ ]?\d*|mcb\d*|barcode\d*|(10[24568]Pd|Pd10[24568])(D[id])?"),
     "a DNA stain": _any_word(r"dna[-_ ]?\d?|intercalator|iridium|(19[13]Ir|Ir19[13])(D[id])?"),
     "a channel for beads": _any_word(r"beads?\d?|eq\d?"),

@@ -11,8 +11,6 @@ from tsne_cli.matrices import each_value, scale_rows, sums_by_group
 from tsne_cli.threads import Pool
 
 LISTED, LISTED_BESIDE, FEATURED = 25, 5, 10
-# Added to both means of a fold change, so that a gene that no other cell has gives a number.
-PSEUDOCOUNT = 1e-3
 
 
 class Marker(NamedTuple):
@@ -62,7 +60,14 @@ class Contrast:
                 each_value(values, np.expm1) if factors is None else scale_rows(values, factors)
             )
             self._level_in, level_out = self._means(sums_by_group(linear, groups, count + 1))
-            self._fold = np.log2((self._level_in + PSEUDOCOUNT) / (level_out + PSEUDOCOUNT))
+            # A gene that one side lacks counts as half a count there, which keeps this finite.
+            least_in, least_out = (
+                0.5 / self._sizes[:-1].clip(1),
+                0.5 / (len(groups) - self._sizes[:-1]).clip(1),
+            )
+            self._fold = np.log2(
+                np.maximum(self._level_in, least_in) / np.maximum(level_out, least_out)
+            )
 
     def lines(self, group: int) -> list[dict[str, Any]]:
         """Best first."""

@@ -140,7 +140,9 @@ def example_column(features: Features, metadata: Metadata) -> Column | None:
 def are_coordinates(features: Features) -> bool:
     stems = {re.sub(r"\d+", "", name) for name in features.names}
     is_numbered = len(stems) == 1 and len(features.names) >= FEWEST_COORDINATES
-    return features.kind == "embedding" or (is_numbered and features.kind in (None, "pixels"))
+    some = values_of(features.matrix[:100])
+    are_answers = bool(((some % 1 == 0) & (some >= 0)).all())
+    return features.kind == "embedding" or (is_numbered and not features.kind and not are_answers)
 
 
 def images_of(features: Features) -> Array | None:
