@@ -15,8 +15,9 @@ from tsne_cli.api.pipeline import Prepared, fit_with_findings
 from tsne_cli.api.result import Result
 from tsne_cli.api.scenes import comparisons_of
 from tsne_cli.arrays import Array, Matrix
+from tsne_cli.data.dataset import Features
 from tsne_cli.data.load import with_genes
-from tsne_cli.engine.fit import graph_of, without_repeats
+from tsne_cli.engine.fit import Fit, graph_of, without_repeats
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.mentions import option
 from tsne_cli.plots.scene import Scene
@@ -33,37 +34,32 @@ class Fitted(Result):
     def __init__(
         self, prepared: Prepared, progress: Progress, given: Matrix | None = None, **how: Any
     ) -> None:
-        setup, self._plan, space, start, self.features = prepared
+        setup, self._plan, self._space, start, self.features = prepared
         wants_fidelity, analysis = setup.settings.writing.fidelity, setup.settings.analysis
-        self._space, self._fit = space, None
         self._explanations: dict[tuple[Any, Any], Explanation] = {}
+        self._fit: Fit | None = None
+        findings: dict[str, Array] = {}
         if given is None:
             self._fit, findings = fit_with_findings(
-                space, self._plan, progress, wants_fidelity, analysis, start=start, **how
+                self._space, self._plan, progress, wants_fidelity, analysis, start=start, **how
             )
             setup, given = replace(setup, warnings=self._fit.warnings), self._fit.embedding
-        super().__init__(setup, given, findings if self._fit else {}, None)
-        if not self._fit:
+        super().__init__(setup, given, findings, None)
+        if analysis.wants_clusters and CLUSTER not in findings:
             with progress.stage("affinities"):
-                self.findings = (
-                    {CLUSTER: self._clusters(analysis.resolution)}
-                    if analysis.wants_clusters
-                    else {}
-                )
+                findings[CLUSTER] = self._clusters(analysis.resolution)
         if analysis.audit:
             from tsne_cli.api.auditing import audit_of
 
             with progress.stage("audit"):
-                columns, audit = audit_of(self._graph, space, setup.metadata)
-            self.setup, self.findings = replace(setup, audit=audit), self.findings | columns
+                columns, audit = audit_of(self._graph, self._space, setup.metadata)
+            self.setup, self.findings = replace(setup, audit=audit), findings | columns
 
     def quality(self) -> dict[str, Any]:
+        if self._fit is None:
+            return {}
         with open_pool(self.setup.threads) as pool:
-            return (
-                scores_of(self._fit, self._space.on(pool), self.setup.settings.tsne.dof)
-                if self._fit
-                else {}
-            )
+            return scores_of(self._fit, self._space.on(pool), self.setup.settings.tsne.dof)
 
     def model(self) -> Model:
         if self.features and not self._model:
@@ -82,27 +78,11 @@ class Fitted(Result):
     def explain(self, by: str | None = None, resolution: float | None = None) -> "Explanation":
         from tsne_cli.api.explanation import Explanation
 
-        check_grouping(by, resolution)
         assert self.features
         if (key := (by, resolution)) not in self._explanations:
-            metadata, features = self.setup.metadata, self.features
-            if by is not None:
-                groups = Groups.by(checked("by", by), features, metadata)
-            elif resolution is None and CLUSTER in self.findings:
-                groups = Groups.of_clusters(self.findings[CLUSTER])
-            else:
-                groups = Groups.of_clusters(
-                    self._clusters(
-                        None if resolution is None else checked("resolution", resolution)
-                    )
-                )
-            if len(groups.names) > MOST_GROUPS:
-                raise TsneError(
-                    f"{len(groups.names):,} clusters are too many. The limit is {MOST_GROUPS}",
-                    f"Lower {option('resolution')}.",
-                )
+            groups, metadata = self._groups(self.features, by, resolution), self.setup.metadata
             with open_pool(self.setup.threads) as pool:
-                borders, features = self._borders(groups, pool), with_genes(features, metadata)
+                borders, features = self._borders(groups, pool), with_genes(self.features, metadata)
                 self._explanations[key] = Explanation(groups, borders, features, metadata, pool)
         return self._explanations[key]
 
@@ -123,6 +103,21 @@ class Fitted(Result):
         with open_pool(self.setup.threads) as pool:
             space, plan, stand_ins = without_repeats(self._space.on(pool), self._plan)
             return RowGraph(graph_of(space, plan, KEPT_NEIGHBORS), stand_ins)
+
+    def _groups(self, features: Features, by: str | None, resolution: float | None) -> Groups:
+        check_grouping(by, resolution)
+        if by is not None:
+            return Groups.by(checked("by", by), features, self.setup.metadata)
+        clusters = self.findings.get(CLUSTER)
+        if resolution is not None:
+            clusters = self._clusters(checked("resolution", resolution))
+        groups = Groups.of_clusters(self._clusters(None) if clusters is None else clusters)
+        if len(groups.names) > MOST_GROUPS:
+            raise TsneError(
+                f"{len(groups.names):,} clusters are too many. The limit is {MOST_GROUPS}",
+                f"Lower {option('resolution')}.",
+            )
+        return groups
 
     def _clusters(self, resolution: float | None) -> Array:
         return find_clusters(self._graph, resolution, self._plan.seed, self._space.copies)

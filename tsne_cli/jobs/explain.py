@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tsne_cli.api.explanation import MARKER_COLUMNS
+from tsne_cli.api.explanation import MARKER_COLUMNS, Explanation
 from tsne_cli.api.fitted import Fitted, check_grouping
 from tsne_cli.api.groups import CLUSTER, Groups
 from tsne_cli.api.model import check_savable
@@ -48,9 +48,8 @@ def explain(
             f"{option('fidelity')} comes with a new map only", f"Drop it, or {option('map')}."
         )
     to, tables, figure = _destinations(source, settings.updated(clusters=False), explaining.map)
-    settings = settings.updated(
-        clusters=by is None, grouping=by, **{"purpose": "shared features"} if to.model else {}
-    )
+    settings = settings.updated(clusters=by is None, grouping=by)
+    settings = settings.updated(purpose="shared features") if to.model else settings
     if figure and not settings.running.dry_run:
         pictures.import_meanwhile()
     with open_pool(settings.running.threads) as pool:
@@ -60,7 +59,7 @@ def explain(
         if to.model:
             check_savable(dataset.features)
         if by is not None:
-            Groups.by(by, *dataset)
+            Groups.by(by, *dataset)  # Refuses a poor column before the map is made.
         prepared = prepare(dataset, settings, pool, progress, is_scored=is_scored(to, settings))
         if points is not None:
             prepared = prepared._replace(setup=replace(prepared.setup, plan=None))
@@ -71,28 +70,18 @@ def explain(
         explanation = result.explain(by)
     write_lines(tables["clusters"], explanation.lines, progress=progress)
     write_lines(tables["markers"], explanation.marker_lines, MARKER_COLUMNS, progress)
-    warnings = list(result.setup.warnings)
+    result.setup = replace(result.setup, clusters=explanation.lines, outputs=tables)
     chart = explanation.chart()
-    if figure := figure if isinstance(chart, Gallery) or chart.columns else None:
-        with pictures.failing_with("The tables are saved."), progress.stage("plot"):
-            warnings += pictures.draw_markers(chart, figure, progress)
-    outputs = tables | ({"marker_plot": figure.output} if figure else {})
-    result.setup = replace(
-        result.setup, clusters=explanation.lines, outputs=outputs, warnings=warnings
-    )
-    scene, title = result.scene(), explanation.groups.column or CLUSTER
-    measures = {
-        name: own
-        for name, own in scene.colors.items()
-        if name in result.findings.keys() - {CLUSTER}
-    }
-    scene = replace(
-        scene,
-        colors={title: explanation.captions_by_row()} | measures,
-        names=None,
-        names_classes=True,
-    )
-    return deliver(result, to, progress, scene=scene)
+    markers = (chart, figure) if figure and (isinstance(chart, Gallery) or chart.columns) else None
+    return deliver(result, to, progress, scene=_with_names(result, explanation), markers=markers)
+
+
+def _with_names(result: Fitted, explanation: Explanation) -> Scene:
+    """The groups take the place of the label. Any measure keeps its panel."""
+    scene, measured = result.scene(), result.findings.keys() - {CLUSTER}
+    colors = {explanation.groups.column or CLUSTER: explanation.captions_by_row()}
+    colors |= {name: own for name, own in scene.colors.items() if name in measured}
+    return replace(scene, colors=colors, names=None, names_classes=True)
 
 
 def _read(source: str, settings: Settings, map_path: str | None) -> tuple[Dataset, Matrix | None]:

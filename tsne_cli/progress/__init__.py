@@ -18,6 +18,7 @@ Stage = Literal[
     "write",
     "score",
     "plot",
+    "markers",
     "animate",
 ]
 RELAY_SECONDS = 0.1

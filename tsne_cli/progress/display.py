@@ -23,6 +23,7 @@ TITLES: dict[Stage, str] = {
     "write": "Writing",
     "score": "Scoring",
     "plot": "Drawing",
+    "markers": "Drawing the markers",
     "animate": "Animating",
 }
 REFRESH_SECONDS = 0.1

@@ -155,9 +155,8 @@ class CellSearch:
     def _nearest(self, queries: Matrix, places: Indices, tolerance: float) -> Neighbors:
         """Estimates swap the last few with the next, so true distances choose among a few more."""
         listed = self._k if tolerance else self._k + self._k // 8 + 2
-        return self._index.nearest(queries, places, listed, self._probes, tolerance).narrowed(
-            self._k
-        )
+        found = self._index.nearest(queries, places, listed, self._probes, tolerance)
+        return found.narrowed(self._k)
 
     def _linked(self, found: Neighbors, strays: Array, links: Neighbors) -> Neighbors:
         """With those of the strays' nearest strays that are nearer than what the cells gave."""
@@ -173,18 +172,13 @@ class CellSearch:
         steps = (
             min(int(quantile(needed, r)), most) for r, most in zip(RECALLS, limits, strict=True)
         )
-        return max(
-            min(max(steps), MOST_PROBES),
-            FEWEST_PROBES,
-            CANDIDATES_PER_NEIGHBOR * self._k // CELL_ROWS,
-        )
+        fewest = max(FEWEST_PROBES, CANDIDATES_PER_NEIGHBOR * self._k // CELL_ROWS)
+        return max(min(max(steps), MOST_PROBES), fewest)
 
 
 def _nearest_to_new(rows: Matrix, matrix: Matrix, k: int, metric: Metric) -> Neighbors:
     """By subtracting, so that no row's result depends on the others."""
-    outside, everything = (
-        np.full(len(rows), len(matrix), np.uint32),
-        np.arange(len(matrix), dtype=np.uint32),
-    )
+    everything = np.arange(len(matrix), dtype=np.uint32)
+    outside = np.full(len(rows), len(matrix), np.uint32)
     indices, sums = nearest_directly(rows, outside, matrix, everything, k, metric)
     return Neighbors(indices, as_squared(sums, metric))

@@ -10,8 +10,9 @@ from tsne_cli.data.write import write_embedding
 from tsne_cli.data.write.output import Output, as_json
 from tsne_cli.data.write.tables import output_columns
 from tsne_cli.jobs.outputs import pictures
-from tsne_cli.jobs.outputs.destinations import Destinations
+from tsne_cli.jobs.outputs.destinations import Destinations, Plot
 from tsne_cli.jobs.outputs.snapshots import Snapshots
+from tsne_cli.plots.charts import Gallery, MarkerChart
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Settings
@@ -28,6 +29,7 @@ def deliver(
     progress: Progress,
     snapshots: Snapshots | None = None,
     scene: Scene | None = None,
+    markers: tuple[MarkerChart | Gallery, Plot] | None = None,
 ) -> tuple[Report, Scene]:
     report, metadata = result.setup, result.setup.metadata
     outputs, warnings = {"embedding": to.embedding}, [*to.warnings, *report.warnings]
@@ -57,6 +59,11 @@ def deliver(
             warnings += [each for each in problems if each not in warnings]
             report = replace(report, notes=[*report.notes, *notes])
             outputs["plot" + f"_{number}" * (number > 1)] = plot.output
+        if markers:
+            with pictures.failing_with(saved), progress.stage("markers"):
+                problems = pictures.draw_markers(*markers, progress)
+            warnings += [each for each in problems if each not in warnings]
+            outputs["marker_plot"] = markers[1].output
         if snapshots and to.animation:
             with pictures.failing_with(saved), progress.stage("animate"):
                 from tsne_cli.plots.animation import draw_animation

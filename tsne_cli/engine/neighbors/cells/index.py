@@ -1,7 +1,7 @@
 """Finding any query's nearest rows, among those of the cells whose centres are nearest to it.
 
-Those centres are found in the same way, by an index of the centres. So a query's cost grows only
-with the logarithm of the rows.
+Those centres are found in the same way, by an index of the centres. So a query is never compared
+with all of either.
 """
 
 import numpy as np
@@ -38,13 +38,12 @@ LARGEST_ERROR = 0.25
 # Queries go in batches that share the cells they read, but whose shortlists fit in cache.
 LISTED_NEIGHBORS, SHARED_PROBES = 2**17, 40
 # Centres are fewer than rows, and only the nearest matter much, so fewer probes find them.
-CENTRE_SHARE, HOME_PROBES = 0.35, 12
+CENTRE_SHARE, CENTRE_EXTRA, HOME_PROBES = 0.35, 5, 12
 
 
 def batch_rows(k: int, probes: int) -> int:
-    return min(
-        max(LISTED_NEIGHBORS * max(probes, SHARED_PROBES) // SHARED_PROBES // k, 16), MOST_QUERIES
-    )
+    listed = LISTED_NEIGHBORS * max(probes, SHARED_PROBES) // SHARED_PROBES
+    return min(max(listed // k, 16), MOST_QUERIES)
 
 
 class CellIndex:
@@ -84,17 +83,11 @@ class CellIndex:
             return Neighbors.stack(
                 self.nearest(queries[b], own_places[b], k, probes, tolerance) for b in batches
             )
-        cells, is_manhattan = (
-            self.cells_near(queries, probes, int(CENTRE_SHARE * probes) + 5),
-            self._metric == "manhattan",
-        )
-        found, counts, errors = self._search(
-            queries, own_places, k, cells, is_manhattan, tolerance * (not is_manhattan)
-        )
+        cells = self.cells_near(queries, probes, int(CENTRE_SHARE * probes) + CENTRE_EXTRA)
+        estimated = None if self._metric == "manhattan" else tolerance
+        found, counts, errors = self._search(queries, own_places, k, cells, estimated)
         if (lost := np.flatnonzero((errors > LARGEST_ERROR) & (counts > 0))).size:
-            found.put(
-                lost, self._search(queries[lost], own_places[lost], k, cells[lost], True, 0)[0]
-            )
+            found.put(lost, self._search(queries[lost], own_places[lost], k, cells[lost], None)[0])
         if (short := np.flatnonzero(counts == 0)).size:
             found.put(
                 short, self.nearest(queries[short], own_places[short], k, 4 * probes, tolerance)
@@ -137,16 +130,18 @@ class CellIndex:
         own_places: Indices,
         k: int,
         cells: IndexMatrix,
-        directly: bool,
-        tolerance: float,
+        tolerance: float | None,
     ) -> tuple[Neighbors, Array, Array]:
-        """With how many were found, which is 0 if there are too few, and the estimates' errors."""
+        """With how many were found, which is 0 if there are too few, and the estimates' errors.
+
+        With no `tolerance`, it reads the rows themselves and not their codes.
+        """
         visits = (cells << QUERY_BITS | np.arange(len(queries), dtype=np.uint32)[:, None]).ravel()
         visits.sort()
         lists, found = Shortlists.empty(len(queries), k), Neighbors.empty(len(queries), k)
         scanned = queries, visits, self.edges, self._numbers, *lists
         rows, squares = (self._matrix, self.order), self._metric != "manhattan"
-        if directly:
+        if tolerance is None:
             panel = np.zeros((queries.shape[1], PANEL), np.float32)
             scan_rows.bind(*scanned, *rows)(own_places, squares, panel, np.empty(PANEL, np.float32))
         else:
@@ -155,16 +150,9 @@ class CellIndex:
             scan_codes.bind(*scanned, *self.codes)(*scratch_for(queries, TOGETHER), products, terms)
         choose(*lists, own_places, found.indices)
         errors = np.empty(len(queries), np.float32)
+        chosen = found.indices, lists.estimates
         measure(
-            queries,
-            *rows,
-            self.reaches,
-            found.indices,
-            lists.estimates,
-            squares,
-            tolerance,
-            found.distances,
-            errors,
+            queries, *rows, self.reaches, *chosen, squares, tolerance or 0, found.distances, errors
         )
         found = found._replace(distances=as_squared(found.distances, self._metric))
         return found, lists.counts, errors

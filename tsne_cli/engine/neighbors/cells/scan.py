@@ -29,9 +29,11 @@ QUERY_BITS = 11
 MOST_QUERIES = 1 << QUERY_BITS
 # Queries that share each load of a tile. Their sums fill eight vectors.
 TOGETHER = 4
+# Stands for 0, so that a bound just above it is no subnormal number.
+TINY = np.float32(1e-30)
 ZEROS = np.zeros(TILE, np.uint32)
 # Parts equal distances by chance, or all rows would take the first of them and make hubs of those.
-JITTER = (np.random.default_rng(0).random(4096 + PANEL) / 2**12).astype(np.float32)
+JITTER = (1 + np.random.default_rng(0).random(4096 + PANEL) / 2**12).astype(np.float32)
 
 
 @Kernel
@@ -77,9 +79,8 @@ def scan_codes(
                 product = whole_to_float(load(products, line * LARGEST_CELL + slot, LANES))
                 product = (product - load(terms, at + TILE * EXCESS, LANES)) * scale
                 lengths = length + load(terms, at + TILE * SQUARED_LENGTH, LANES)
-                squared = max(
-                    lengths - product * load(terms, at + TILE * SCALE, LANES), 0 * lengths
-                )
+                squared = lengths - product * load(terms, at + TILE * SCALE, LANES)
+                squared = max(squared, 0 * squared + TINY)
                 end = offer(lists, end, bound, squared, load(numbers, first_place + slot, LANES))
             counts[query] = end - start
         first += group
@@ -138,7 +139,7 @@ def scan_rows(
                 query = np.int64(visits[visit] % MOST_QUERIES)
                 draw = (np.int64(own_places[query]) * 0x9E3779B1 ^ place) * 0x85EBCA6B >> 20 & 4095
                 exact = offsets_to_panel(queries, query, panel, squares)
-                store(sums, 0, exact + (exact + 1e-30) * load(JITTER, draw, PANEL))
+                store(sums, 0, (exact + TINY) * load(JITTER, draw, PANEL))
                 for lane in range(count, PANEL):
                     sums[lane] = FAR
                 make_room(lists, query)

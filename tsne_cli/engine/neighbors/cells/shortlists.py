@@ -121,7 +121,7 @@ def measure(
     Its error is that of the worst of those, as a share of the largest sum.
     """
     for query in range(len(chosen)):
-        largest_sum, worst = np.float32(1e-30), np.float32(0)
+        largest_sum, worst = np.float32(1e-24), np.float32(0)
         for slot in range(chosen.shape[1]):
             sums[query, slot] = estimates[query, slot]
             largest_sum = max(largest_sum, estimates[query, slot])
