@@ -49,7 +49,9 @@ class Judge:
             joint = sum(_joint_probabilities_nn(graph, each, 0) for each in perplexities)
             sparse.save_npz(folder / "p.npz", joint / len(perplexities), False)
         else:
-            nearest = self._others(index.kneighbors(self.matrix[self.rows], 11)[1])
+            nearest = self._others(
+                index.kneighbors(self.matrix[self.rows].astype(np.float64), 11)[1]
+            )
         np.save(folder / "neighbors.npy", nearest)
 
     def _others(self, nearest: np.ndarray) -> np.ndarray:

@@ -189,9 +189,9 @@ def test_a_label_keeps_its_colour_in_every_picture_and_after_a_resume(tsne, fold
 
 
 def test_colours_are_reused_only_by_labels_that_never_meet():
-    files = [dict.fromkeys([f"{kind}{n}" for n in range(20)] + ["shared"], 1) for kind in "abc"]
+    files = [dict.fromkeys([f"{kind}{n}" for n in range(100)] + ["shared"], 1) for kind in "abc"]
     colors = assign_colors(files, {})
-    assert all(len({colors[name] for name in file}) == 21 for file in files)
+    assert all(len({colors[name] for name in file}) == 101 for file in files)
     assert colors["a0"] == colors["b0"]
     again = assign_colors([*files, {"a0": 1, "b0": 1}], colors)
     assert again["a0"] != again["b0"]
