@@ -6,10 +6,10 @@ from typing import NamedTuple
 from tsne_cli.engine.plan import Plan
 
 # Shares of the steps. A third is exaggerated, as in openTSNE, and the end of that third lets go.
-# The last ninth damps the swinging that a high momentum leaves, and its end needs precise forces.
-GATHERING, EXAGGERATED, SETTLING, PRECISE_END = 0.23, 0.34, 0.11, 0.04
+# The last twelfth damps the swinging that a high momentum leaves, and its end needs precise forces.
+GATHERING, EXAGGERATED, SETTLING, PRECISE_END = 0.23, 0.34, 0.085, 0.04
 # Until here a coarse P does as well. Any later, the fine one has too few steps to sort the rows.
-COARSE = 0.5
+COARSE = 0.42
 # From a laid-out start, clusters gather in this many steps. More do best to let go of them slowly.
 MOST_GATHERING_STEPS = 60
 # van der Maaten's momentum, which does not overshoot.
