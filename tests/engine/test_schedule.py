@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tsne_cli.engine.optimize.schedule import schedule
@@ -28,3 +30,15 @@ def test_adam_follows_the_textbook_on_iris():
     )
     assert len(taken) == 1000
     assert {step.exaggeration for step in taken} == {1}
+
+
+def test_a_crowded_map_settles_for_longer():
+    plan = make_plan(Tsne(), 100_000)
+    calm = [
+        sum(
+            step.momentum == 0.8 and step.exaggeration == 1
+            for step in schedule(replace(plan, rows=rows))
+        )
+        for rows in (10**5, 10**6, 10**7)
+    ]
+    assert calm == [12, 12, 27]

@@ -77,6 +77,16 @@ def fit(
         axes = space.pool.map(lambda axis: axis.take(places), points.T)
         return np.column_stack([axis - np.float32(axis.mean(dtype=np.float64)) for axis in axes])
 
+    def descend(descent: Stepper) -> tuple[Array, Array]:
+        for number, step in enumerate(schedule(plan), 1):
+            descent.take(step)
+            progress.advance(1)
+            if watch:
+                watch(number, lambda: in_row_order(descent.state()[0]))
+            if progress.wants_kl():
+                progress.show_kl(descent.running_kl())
+        return descent.state()
+
     with progress.stage("affinities", plan.rows):
         started = space.pool.start(partial(starting_points, space, plan), [start])
         p, graph = find_affinities(space, plan, progress, known, keep)
@@ -88,15 +98,7 @@ def fit(
         else list
     )
     with progress.stage("optimize", plan.iterations):
-        descent = stepper(p, *started()[0], plan, space.pool)
-        for number, step in enumerate(schedule(plan), 1):
-            descent.take(step)
-            progress.advance(1)
-            if watch:
-                watch(number, lambda: in_row_order(descent.state()[0]))
-            if progress.wants_kl():
-                progress.show_kl(descent.running_kl())
-    points, moves = descent.state()
+        points, moves = descend(stepper(p, *started()[0], plan, space.pool))
     warnings = p.warnings + check_settled(points, moves, plan)
     finish()
     return Fit(in_row_order(points), p.unthinned, graph, warnings, stand_ins)

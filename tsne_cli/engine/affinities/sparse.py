@@ -31,7 +31,7 @@ FEWEST_COARSE_ROWS = 40_000
 HARMLESS_ERROR = 0.05
 # Below this, the missing neighbours can show in the map.
 POOR_RECALL = 0.9
-CALIBRATED_VALUES = 150_000
+CALIBRATED_VALUES = 250_000
 SMALLEST_PART = 2_000
 MOST_CSR_BLOCKS = 128
 # Chances are summed in fixed point, where no rounding can keep an entry twice.

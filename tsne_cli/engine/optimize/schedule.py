@@ -1,5 +1,6 @@
 """What each step does: gather the clusters, let go of them, spread the map, and settle it."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,6 +9,9 @@ from tsne_cli.engine.plan import Plan
 # Shares of the steps. A third is exaggerated, as in openTSNE, and the end of that third lets go.
 # The last twelfth damps the swinging that a high momentum leaves, and its end needs precise forces.
 GATHERING, EXAGGERATED, SETTLING, PRECISE_END = 0.23, 0.34, 0.085, 0.04
+# On a very crowded map, even a slight swing mixes neighbours. So each tenfold of rows past a million
+# adds this share to the settling.
+CROWDED_ROWS, CROWDED_SETTLING = 10**6, 0.1
 # Until here a coarse P does as well. Any later, the fine one has too few steps to sort the rows.
 COARSE = 0.42
 # From a laid-out start, clusters gather in this many steps. More do best to let go of them slowly.
@@ -37,6 +41,7 @@ def schedule(plan: Plan) -> Iterator[Step]:
     spreading = min(max(1 - plan.iterations / FRICTION_STEPS, least), most)
     enough = 1 if plan.init == "random" else MOST_GATHERING_STEPS / plan.iterations
     releasing = EXAGGERATED - min(GATHERING, enough)
+    settling = SETTLING + CROWDED_SETTLING * max(math.log10(plan.rows / CROWDED_ROWS), 0)
     for step in range(plan.iterations):
         done = step / plan.iterations
         held = min(max((EXAGGERATED - done) / releasing, 0), 1)
@@ -46,5 +51,5 @@ def schedule(plan: Plan) -> Iterator[Step]:
             rate /= exaggeration
         if plan.optimizer == "adam":
             rate *= ADAM_DECAY ** (step // ADAM_DECAY_STEPS)
-        momentum = CALM_MOMENTUM if held or done >= 1 - SETTLING else spreading
+        momentum = CALM_MOMENTUM if held or done >= 1 - settling else spreading
         yield Step(exaggeration, rate, momentum, done >= 1 - PRECISE_END, done < COARSE)

@@ -22,17 +22,25 @@ def first_copies(matrix: Any, pool: Pool) -> Array | None:
     if isinstance(matrix, np.ndarray) and matrix.shape[1] > PROBED_COLUMNS:
         # Measurements differ in any few columns, which saves reading the rest.
         middle = (matrix.shape[1] - PROBED_COLUMNS) // 2
-        if _all_differ(_hashes(matrix[:, middle : middle + PROBED_COLUMNS], pool)):
+        if not len(_repeated(_hashes(matrix[:, middle : middle + PROBED_COLUMNS], pool))):
             return None
-    if _all_differ(hashes := _hashes(matrix, pool)):
+    if not len(repeated := _repeated(hashes := _hashes(matrix, pool))):
         return None
-    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
-    return np.asarray(firsts[groups], np.uint32)
+
+    def are_repeated(block: slice) -> Array:
+        return np.asarray(repeated[repeated[:-1].searchsorted(hashes[block])] == hashes[block])
+
+    rows = np.flatnonzero(np.hstack(pool.map(are_repeated, slices(len(hashes), BLOCK_VALUES))))
+    _, firsts, groups = np.unique(hashes[rows], return_index=True, return_inverse=True)
+    copies = np.arange(len(hashes), dtype=np.uint32)
+    copies[rows] = rows[firsts[groups]]
+    return copies
 
 
-def _all_differ(hashes: Array) -> bool:
+def _repeated(hashes: Array) -> Array:
+    """Ascending."""
     ordered = np.sort(hashes)
-    return bool((ordered[1:] != ordered[:-1]).all())
+    return np.asarray(ordered[1:][ordered[1:] == ordered[:-1]])
 
 
 def _hashes(matrix: Any, pool: Pool) -> Array:
