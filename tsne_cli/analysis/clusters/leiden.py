@@ -15,6 +15,8 @@ ITERATIONS = 2
 # Nodes take turns at random, or clusters would grow along the file. But they do so within this
 # many, which lie together in memory.
 SHUFFLED_NODES = 2**14
+# Borders in a large graph creep for dozens of turns. The smaller graph moves them in a few.
+MOST_TURNS = 3
 
 
 def leiden(network: Network, resolution: float, seed: int) -> Indices:
@@ -35,7 +37,9 @@ def _improved(
         rng.shuffle(turns[block])
     totals = np.bincount(clusters, network.strengths, nodes).astype(np.int64)
     waiting, spare = np.ones(nodes, np.uint32), np.empty(nodes, np.uint32)
-    move_nodes.bind(*network, chance, *tally)(turns.copy(), waiting, spare, totals, clusters)
+    move_nodes.bind(*network, chance, *tally)(
+        int(MOST_TURNS * nodes), turns.copy(), waiting, spare, totals, clusters
+    )
     parts = np.arange(nodes, dtype=np.uint32)
     refine.bind(*network, chance, *tally)(turns, clusters, network.strengths.copy(), parts)
     if (parts := without_gaps(parts)).max() == nodes - 1:
@@ -60,6 +64,7 @@ def move_nodes(
     chance: float,
     links: Indices,
     linked: Indices,
+    most_visits: int,
     queue: Indices,
     is_queued: Indices,
     empty: Indices,
@@ -71,7 +76,9 @@ def move_nodes(
     for cluster in range(nodes):
         empty[empties], empties = cluster, empties + (totals[cluster] == 0)
     head, queued = 0, nodes
-    while queued:
+    for _ in range(most_visits):
+        if not queued:
+            break
         node, head, queued = queue[head], (head + 1) * (head + 1 < nodes), queued - 1
         own, is_queued[node] = clusters[node], 0
         totals[own] -= strengths[node]

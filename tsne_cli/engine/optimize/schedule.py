@@ -9,8 +9,8 @@ from tsne_cli.engine.plan import Plan
 # Shares of the steps. A third is exaggerated, as in openTSNE, and the end of that third lets go.
 # The last twelfth damps the swinging that a high momentum leaves, and its end needs precise forces.
 GATHERING, EXAGGERATED, SETTLING, PRECISE_END = 0.23, 0.34, 0.085, 0.04
-# On a very crowded map, even a slight swing mixes neighbours. So each tenfold of rows past a million
-# adds this share to the settling.
+# On a very crowded map, even a slight swing mixes neighbours. So each tenfold of rows past a
+# million adds this share to the settling.
 CROWDED_ROWS, CROWDED_SETTLING = 10**6, 0.1
 # Until here a coarse P does as well. Any later, the fine one has too few steps to sort the rows.
 COARSE = 0.42
