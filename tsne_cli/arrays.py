@@ -63,11 +63,23 @@ def factorize(labels: Array) -> tuple[list[Any], Array]:
     return list(places), np.fromiter(map(places.__getitem__, cells), code, len(cells))
 
 
+def rows_by_code(codes: Array, count: int = 0) -> list[NDArray[np.intp]]:
+    """The rows that have code 0, those that have 1, and so on, for at least `count` codes."""
+    ends = np.bincount(codes, minlength=count).cumsum()
+    return np.split(np.argsort(codes, kind="stable"), ends[:-1])
+
+
 def classes_of(labels: Array) -> dict[str, NDArray[np.intp]]:
     """The rows of each distinct label."""
     names, codes = factorize(labels)
-    rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum())
-    return dict(zip(names, rows, strict=False))
+    return dict(zip(names, rows_by_code(codes), strict=False))
+
+
+def places_in(order: Indices) -> Indices:
+    """Where each row stands in `order`."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order), dtype=np.uint32)
+    return places
 
 
 def standardized(sample: Array) -> Array:

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.analysis.votes import elect
-from tsne_cli.arrays import Array, IndexMatrix, Matrix, factorize, sample_rows, slices
-from tsne_cli.engine.neighbors.knn import Neighbors
+from tsne_cli.arrays import Array, IndexMatrix, Matrix, factorize, sample_rows
 from tsne_cli.engine.neighbors.spaces import Space
-from tsne_cli.matrices import values_of
 
 MOST_LISTED = 5
 # A twin is at most this share of the way to a row's last neighbour. It must also be so near that
@@ -55,7 +53,7 @@ def earlier_twins(space: Space, neighbors: IndexMatrix, estimates: Matrix) -> Ar
 
     def look(block: slice) -> None:
         own = suspects[block].astype(np.uint32)
-        found = Neighbors(neighbors[own], space.between(own, neighbors[own])).nearest_first(k)
+        found = space.nearest_of(own, neighbors[own], k)
         logs = logs_of(found.distances)
         # Levina and Bickel's estimate of 1 / d, from the neighbours past any twins.
         spread = np.maximum(logs[:, most:].mean(axis=1), usual) / _unit_spread(k, most)
@@ -63,9 +61,7 @@ def earlier_twins(space: Space, neighbors: IndexMatrix, estimates: Matrix) -> Ar
         twins[own] = np.where(logs > least[:, None], found.indices, own[:, None]).min(axis=1)
 
     if most:
-        space.pool.map(
-            look, slices(len(suspects), max(2**14 * rows // values_of(space.matrix).size, 1))
-        )
+        space.pool.map(look, space.blocks_between(len(suspects)))
     twins = np.minimum(twins, np.arange(rows) if space.copies is None else space.copies)
     while (twins[twins] != twins).any():
         twins = twins[twins]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tsne_cli.arrays import Array
+from tsne_cli.arrays import Array, places_in
 from tsne_cli.engine.neighbors.graph import NeighborGraph
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.spaces import Space
@@ -47,7 +47,7 @@ def shared_novelty(reference: ReferenceMap, placement: Placement, pool: Pool) ->
 
 def _judged(new: Space, to_old: Neighbors, old: Any) -> Array:
     graph = NeighborGraph.of(new, min(COMPANIONS, new.rows - 1), lambda rows: None)
-    to_new = graph.found.at(np.argsort(graph.order))
+    to_new = graph.found.at(places_in(graph.order))
     half = min(COMPANIONS, to_old.indices.shape[1]) // 2
     are_among_new = np.flatnonzero(to_new.distances[:, half] < to_old.distances[:, half])
     companions = graph.order[to_new.indices[are_among_new]]

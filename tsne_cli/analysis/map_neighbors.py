@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tsne_cli.arrays import IndexMatrix, Indices, Matrix, sample_rows, slices
+from tsne_cli.arrays import IndexMatrix, Indices, Matrix, places_in, sample_rows, slices
 from tsne_cli.engine.native import Kernel
 from tsne_cli.engine.neighbors.spaces import MOST_ROWS_WITHOUT_KERNELS, Coordinates
 from tsne_cli.threads import Pool
@@ -16,9 +16,7 @@ def nearest_on_map(embedding: Matrix, rows: Indices, k: int, pool: Pool) -> Inde
     axes = np.zeros((3, len(order)), np.float32)
     for axis, column in zip(axes, longest_first, strict=False):
         axis[:] = embedding[:, column][order]
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order), dtype=np.uint32)
-    found = np.empty((len(rows), k), np.uint32)
+    places, found = places_in(order), np.empty((len(rows), k), np.uint32)
 
     def search(block: slice) -> None:
         scan_axis(axes, places[rows[block]], np.empty((1, k), np.float32), found[block])

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tsne_cli.arrays import Array, IndexMatrix, slices
+from tsne_cli.arrays import Array, IndexMatrix, places_in, slices
 from tsne_cli.engine.neighbors.graph import NeighborGraph
 from tsne_cli.engine.preprocess.repeats import StandIns
 from tsne_cli.threads import Pool
@@ -27,8 +27,7 @@ class RowGraph:
     @cached_property
     def _places(self) -> Array:
         """Each row's place in the graph."""
-        places = np.empty_like(self.graph.order)
-        places[self.graph.order] = np.arange(len(places), dtype=np.uint32)
+        places = places_in(self.graph.order)
         if self._stand_ins:
             places = places[self._stand_ins.places]
             places[self._rows] = np.arange(len(self._rows), dtype=np.uint32)

@@ -6,16 +6,8 @@ import numpy as np
 
 from tsne_cli.analysis.map_neighbors import nearest_on_map
 from tsne_cli.analysis.noise import is_like_noise
-from tsne_cli.arrays import (
-    Array,
-    Floats,
-    IndexMatrix,
-    Indices,
-    Matrix,
-    quantile,
-    sample_rows,
-    slices,
-)
+from tsne_cli.analysis.row_graph import KEPT_NEIGHBORS
+from tsne_cli.arrays import Array, Floats, IndexMatrix, Indices, Matrix, quantile, sample_rows
 from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.fit import Fit
 from tsne_cli.engine.forces.exact import exact_kl
@@ -58,22 +50,18 @@ def shares_kept(space: Space, embedding: Matrix, rows: Indices, in_data: Neighbo
         bound = distances[:, :k].max(axis=1, keepdims=True)
         kept[own] = (distances[:, k:] <= bound * (1 + TIE)).sum(axis=1)
 
-    space.pool.map(count, _blocks(space, len(tied)))
+    space.pool.map(count, space.blocks_between(len(tied)))
     return np.asarray(kept / k, np.float32)
-
-
-def _blocks(space: Space, rows: int) -> list[slice]:
-    return slices(rows, max(2**14 // (values_of(space.matrix).size // space.rows + 1), 1))
 
 
 def _truly_nearest(space: Space, rows: Indices, near: IndexMatrix) -> Neighbors:
     """Of those that a search found, whose estimated distances would hide ties."""
+    k = min(neighbor_count(space) + 1, near.shape[1])
 
     def measured(block: slice) -> Neighbors:
-        found = Neighbors(near[block], space.between(rows[block], near[block]))
-        return found.nearest_first(min(neighbor_count(space) + 1, near.shape[1]))
+        return space.nearest_of(rows[block], near[block], k)
 
-    return Neighbors.stack(space.pool.map(measured, _blocks(space, len(rows))))
+    return Neighbors.stack(space.pool.map(measured, space.blocks_between(len(rows))))
 
 
 def true_neighbors(space: Space, rows: Indices) -> Neighbors:
@@ -111,7 +99,7 @@ def _neighbors_kept(fit: Fit, space: Space) -> float:
         chosen = sample_rows(len(sample.rows), NEIGHBOR_ROWS)
         rows = sample.order[sample.rows[chosen]]
         near = sample.found.at(chosen).nearest_first(
-            min(2 * NEIGHBORS, sample.found.indices.shape[1])
+            min(KEPT_NEIGHBORS, sample.found.indices.shape[1])
         )
         found = _truly_nearest(space, rows, sample.order[near.indices])
         return float(shares_kept(space, fit.embedding, rows, found).mean(dtype=np.float64))

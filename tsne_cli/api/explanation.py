@@ -50,15 +50,17 @@ class Explanation:
             Contrast(evidence, groups.codes, borders.nearest, pool)
             for evidence in evidence_of(features, metadata, groups.column)
         ]
-        leading, numbers = (
-            [c for c in self._contrasts if c.evidence.is_leading],
-            range(len(groups.names)),
-        )
-        self._featured = [[m for c in leading for m in c.featured(group)] for group in numbers]
+        leading = [c for c in self._contrasts if c.evidence.is_leading]
+        self._featured = [
+            [m for c in leading for m in c.featured(group)] for group in range(len(groups.names))
+        ]
         self.lines = groups.lines(borders, metadata)
         examples = example_column(features, metadata)
         has_words = any(contrast.evidence.kind == "word" for contrast in leading)
-        for group, name in enumerate(names_of(leading, len(numbers))):
+        named_by_examples = (
+            examples and not has_words and (are_coordinates(features) or not leading)
+        )
+        for group, name in enumerate(names_of(leading, self._featured)):
             line = self.lines[group]
             line["name"] = name
             line["apart_by"] = difference(leading, group)
@@ -68,7 +70,7 @@ class Explanation:
                     for cell in examples.cells[self._by_depth[group][:EXAMPLES]]
                 ]
                 line["examples"] = " | ".join(printable(cell, LONGEST_EXAMPLE) for cell in typical)
-                if not has_words and (are_coordinates(features) or not leading):
+                if named_by_examples:
                     line["name"] = ", ".join(typical)
             elif self._images is not None:  # One pixel would be no name.
                 line["name"] = ""
@@ -106,7 +108,7 @@ class Explanation:
 
         return pd.DataFrame(self.marker_lines or dict.fromkeys(MARKER_COLUMNS, ()))
 
-    @property
+    @cached_property
     def captions(self) -> list[str]:
         """Each group as a picture calls it."""
         if self.groups.column:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from tsne_cli.analysis.clusters import find_clusters
-from tsne_cli.analysis.clusters.verdicts import Borders
+from tsne_cli.analysis.clusters.verdicts import Borders, borders_of
 from tsne_cli.analysis.row_graph import KEPT_NEIGHBORS, RowGraph
 from tsne_cli.analysis.scores import scores_of
 from tsne_cli.api.groups import CLUSTER, MOST_GROUPS, Groups
@@ -122,9 +122,7 @@ class Fitted(Result):
     def _clusters(self, resolution: float | None) -> Array:
         return find_clusters(self._graph, resolution, self._plan.seed, self._space.copies)
 
-    def _borders(self, groups: Groups, pool: Pool) -> "Borders":
-        from tsne_cli.analysis.clusters.verdicts import borders_of
-
+    def _borders(self, groups: Groups, pool: Pool) -> Borders:
         return borders_of(
             self._space.on(pool), self._graph.neighbors(pool), groups.codes, len(groups.names)
         )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsne_cli.analysis.clusters.verdicts import Borders
-from tsne_cli.arrays import Array, Indices, factorize
+from tsne_cli.arrays import Array, Indices, factorize, rows_by_code
 from tsne_cli.data.columns.labels import read_classes, shown_as
 from tsne_cli.data.columns.selection import find_column
 from tsne_cli.data.dataset import Features, Metadata
@@ -56,8 +56,7 @@ class Groups(NamedTuple):
 
     @property
     def members(self) -> list[Array]:
-        ends = np.bincount(self.codes, minlength=len(self.names)).cumsum()
-        return np.split(np.argsort(self.codes, kind="stable"), ends)[: len(self.names)]
+        return rows_by_code(self.codes, len(self.names))[: len(self.names)]
 
     def lines(self, borders: Borders, metadata: Metadata) -> list[dict[str, Any]]:
         """Without the names, which come from the markers."""

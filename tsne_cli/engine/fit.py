@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.arrays import Array, Matrix
+from tsne_cli.arrays import Array, Matrix, places_in
 from tsne_cli.engine.affinities.dense import dense_affinities
 from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.affinities.sparse import HARMLESS_ERROR, calibrate_neighbors
@@ -71,8 +71,7 @@ def fit(
         start = start[stand_ins.rows]
 
     def in_row_order(points: Array) -> Matrix:
-        places = np.empty_like(p.order)
-        places[p.order] = np.arange(len(places), dtype=np.uint32)
+        places = places_in(p.order)
         places = places[stand_ins.places] if stand_ins else places
         axes = space.pool.map(lambda axis: axis.take(places), points.T)
         return np.column_stack([axis - np.float32(axis.mean(dtype=np.float64)) for axis in axes])

@@ -38,7 +38,7 @@ def _improved(
     totals = np.bincount(clusters, network.strengths, nodes).astype(np.int64)
     waiting, spare = np.ones(nodes, np.uint32), np.empty(nodes, np.uint32)
     move_nodes.bind(*network, chance, *tally)(
-        int(MOST_TURNS * nodes), turns.copy(), waiting, spare, totals, clusters
+        MOST_TURNS * nodes, turns.copy(), waiting, spare, totals, clusters
     )
     parts = np.arange(nodes, dtype=np.uint32)
     refine.bind(*network, chance, *tally)(turns, clusters, network.strengths.copy(), parts)

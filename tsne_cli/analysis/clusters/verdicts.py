@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsne_cli.arrays import Array, IndexMatrix, slices
+from tsne_cli.arrays import Array, IndexMatrix, rows_by_code, slices
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.matrices import dense, squared_lengths, sums_by_group
 
@@ -56,7 +56,7 @@ def borders_of(space: Space, neighbors: IndexMatrix, groups: Array, count: int) 
             along[some], depths[some] = offsets @ way, squared_lengths(offsets)
         return np.asarray(own[np.argsort(along[own], kind="stable")[len(own) // 2 :]])
 
-    members = np.split(np.argsort(groups, kind="stable"), sizes.cumsum())
+    members = rows_by_code(groups, count)
     halves = 2 * groups.astype(np.uint32)
     halves[np.concatenate(space.pool.map(halve, range(count)))] += 1
 

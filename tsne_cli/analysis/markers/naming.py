@@ -15,15 +15,12 @@ LEAST_LEAD = 0.1
 STEM = 4
 
 
-def names_of(contrasts: Sequence[Contrast], count: int) -> list[str]:
+def names_of(contrasts: Sequence[Contrast], featured: list[list[Marker]]) -> list[str]:
     """Groups that would share a name each get one more marker, which tells them apart."""
-    markers = [
-        _strongest(m for c in contrasts for m in c.featured(group))[:NAMED]
-        for group in range(count)
-    ]
+    markers = [_strongest(own)[:NAMED] for own in featured]
     keys = [frozenset(marker[:3] for marker in own) for own in markers]
     for group, own in enumerate(markers):
-        others = [other for other in range(count) if other != group and keys[other] == keys[group]]
+        others = [other for other, key in enumerate(keys) if other != group and key == keys[group]]
         if own and others:
             more = _strongest(m for c in contrasts for m in c.against(group, others))
             own += [marker for marker in more if not any(_repeats(marker, m) for m in own)][:1]

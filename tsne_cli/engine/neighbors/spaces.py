@@ -13,7 +13,7 @@ from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.search import Search, exact_neighbors, search_rows
 from tsne_cli.engine.neighbors.top_k import smallest
 from tsne_cli.engine.preprocess.centering import MEDIAN_ROWS
-from tsne_cli.matrices import squared_lengths
+from tsne_cli.matrices import squared_lengths, values_of
 from tsne_cli.settings import Metric
 from tsne_cli.threads import Pool
 
@@ -81,6 +81,14 @@ class Space(ABC):
         """The same, in the order of their numbers."""
         distances = self.squared_distances(rows).astype(np.float32, copy=False)
         return Neighbors(*smallest(distances, rows, np.arange(self.rows, dtype=np.uint32), k))
+
+    def nearest_of(self, rows: Indices, others: Array, k: int) -> Neighbors:
+        """For each of these rows, the k truly nearest in its own line of others."""
+        return Neighbors(others, self.between(rows, others)).nearest_first(k)
+
+    def blocks_between(self, count: int) -> list[slice]:
+        """As many rows as `between` should take at once."""
+        return slices(count, max(2**14 // (values_of(self.matrix).size // self.rows + 1), 1))
 
     def blocks_of(self, count: int) -> list[slice]:
         return slices(count, min(max(BLOCK_PAIRS // self.rows, 8), 128))

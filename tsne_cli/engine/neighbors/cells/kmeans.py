@@ -13,6 +13,7 @@ from tsne_cli.arrays import (
     Offsets,
     offsets_of,
     quantile,
+    rows_by_code,
     sample_rows,
     slices,
 )
@@ -59,8 +60,7 @@ def split_regions(matrix: Matrix, regions: list[Indices], pool: Pool) -> Cells:
 
 
 def grouped_by(rows: Indices, groups: Array) -> list[Indices]:
-    grouped = rows[np.argsort(groups, kind="stable")]
-    return [part for part in np.split(grouped, np.bincount(groups).cumsum()) if len(part)]
+    return [rows[own] for own in rows_by_code(groups) if len(own)]
 
 
 def _split(matrix: Matrix, rows: Indices, parts: int, pool: Pool) -> list[Indices]:
