@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from tsne_cli.analysis.markers.evidence import (
 from tsne_cli.analysis.markers.naming import difference, names_of
 from tsne_cli.api.groups import CLUSTER, Groups
 from tsne_cli.api.options import checked, warn_of
+from tsne_cli.api.scenes import PageSource
 from tsne_cli.arrays import Array, slices
 from tsne_cli.data.dataset import Features, Metadata
 from tsne_cli.data.table import text_array
@@ -43,6 +45,7 @@ class Explanation:
         self, groups: Groups, borders: Borders, features: Features, metadata: Metadata, pool: Pool
     ) -> None:
         self.groups, self._source, self._images = groups, metadata.title, images_of(features)
+        self._features = features
         self._by_depth = [
             rows[np.argsort(borders.depths[rows], kind="stable")] for rows in groups.members
         ]
@@ -117,6 +120,11 @@ class Explanation:
 
     def captions_by_row(self) -> Array:
         return text_array([*self.captions, ""])[self.groups.codes]
+
+    def with_features(self, source: PageSource) -> PageSource:
+        """For a page. The groups take turns in naming the markers that it should keep."""
+        markers = [m.name for turn in zip_longest(*self._featured) for m in turn if m]
+        return source._replace(features=self._features, markers=markers)
 
     def plot(self, dpi: int = PictureSize.dpi) -> "Figure":
         """The markers, as a matplotlib Figure."""

@@ -13,7 +13,7 @@ from tsne_cli.api.model import Model
 from tsne_cli.api.options import checked
 from tsne_cli.api.pipeline import Prepared, fit_with_findings
 from tsne_cli.api.result import Result
-from tsne_cli.api.scenes import comparisons_of
+from tsne_cli.api.scenes import PageSource, comparisons_of
 from tsne_cli.arrays import Array, Matrix
 from tsne_cli.data.dataset import Features
 from tsne_cli.data.load import with_genes
@@ -74,6 +74,13 @@ class Fitted(Result):
         with open_pool(self.setup.threads) as pool:
             comparisons = comparisons_of(self.features, self._space.on(pool))
         return replace(super().scene(), comparisons=comparisons)
+
+    def page_source(self) -> PageSource:
+        def neighbors() -> Array:
+            with open_pool(self.setup.threads) as pool:
+                return self._graph.neighbors(pool)
+
+        return super().page_source()._replace(neighbors=neighbors)
 
     def explain(self, by: str | None = None, resolution: float | None = None) -> "Explanation":
         from tsne_cli.api.explanation import Explanation

@@ -12,7 +12,7 @@ from tsne_cli.analysis.votes import elect
 from tsne_cli.api.groups import CLUSTER
 from tsne_cli.api.model import Model
 from tsne_cli.api.result import Result
-from tsne_cli.api.scenes import colors_as_on_map, scene_of
+from tsne_cli.api.scenes import PageSource, colors_as_on_map, scene_of
 from tsne_cli.data.columns.labels import plain_spelling
 from tsne_cli.data.dataset import Dataset
 from tsne_cli.data.table import numbers_as_text
@@ -22,7 +22,7 @@ from tsne_cli.progress import Progress
 from tsne_cli.settings import Settings
 from tsne_cli.threads import open_pool
 
-NEAREST_LABEL = "nearest_label"
+NEAREST_LABEL, NEAREST_LABEL_TITLE = "nearest_label", "nearest label"
 
 
 class Placed(Result):
@@ -36,6 +36,7 @@ class Placed(Result):
                 normalized = model.normalizer.apply(dataset.features.matrix, pool)
                 placement = model.reference.place(normalized, pool)
                 shared = shared_novelty(model.reference, placement, pool)
+        self._nearest_old = placement.neighbors.indices
         novelty = np.maximum(placement.novelty, shared).round(3).astype(np.float32)
         findings = {"novelty": novelty}
         if model.labels is not None:
@@ -61,10 +62,16 @@ class Placed(Result):
                 quality["label_agreement"] = float(agrees[known].mean())
         return quality
 
+    def page_source(self) -> PageSource:
+        predicted = [NEAREST_LABEL_TITLE, *(self.findings.keys() & {CLUSTER})]
+        source = super().page_source()
+        return source._replace(neighbors=lambda: self._nearest_old, predicted=predicted)
+
     def scene(self) -> Scene:
         scene = scene_of(self.setup.metadata, self.embedding, {})
-        if NEAREST_LABEL in self.findings and not scene.colors:
-            scene = replace(scene, colors={"nearest label": self.findings[NEAREST_LABEL]})
+        labels = self.setup.metadata.labels
+        if NEAREST_LABEL in self.findings and (labels is None or not any(labels)):
+            scene = replace(scene, colors={NEAREST_LABEL_TITLE: self.findings[NEAREST_LABEL]})
         if CLUSTER in self.findings:
             scene = replace(
                 scene, colors=scene.colors | {CLUSTER: numbers_as_text(self.findings[CLUSTER])}

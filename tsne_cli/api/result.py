@@ -11,7 +11,7 @@ from tsne_cli.api.model import Model
 from tsne_cli.api.model_file import model_bytes
 from tsne_cli.api.options import as_data, checked, progress_for, settings_of, warn_of
 from tsne_cli.api.report import Report
-from tsne_cli.api.scenes import check_panels, scene_of
+from tsne_cli.api.scenes import PageSource, check_panels, scene_of
 from tsne_cli.arrays import Array, Matrix
 from tsne_cli.data.columns.selection import find_columns
 from tsne_cli.data.combine.annotations import values_to_show
@@ -119,6 +119,14 @@ class Result:
 
     def scene(self) -> Scene:
         return scene_of(self.setup.metadata, self.embedding, self.findings)
+
+    def page_source(self) -> PageSource:
+        """Without the features, and without the columns that the user left out."""
+        metadata = self.setup.metadata
+        shared = [column for column in metadata.carried if column.name not in metadata.private]
+        table = output_columns(replace(metadata, carried=shared), self.embedding, self.findings)
+        notation = Notation.of(self.setup.settings.reading)
+        return PageSource(table, metadata.placed, metadata.ids, notation=notation)
 
     def _colors(self, color: Any) -> dict[str, Array]:
         metadata, features = self.setup.metadata, self.features

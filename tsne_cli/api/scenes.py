@@ -1,7 +1,8 @@
 """What a picture of a map shows: its colours, its names, and the views that it is compared with."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from tsne_cli.api.groups import CLUSTER
 from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.data.columns.labels import plain_spelling, shown_as
 from tsne_cli.data.dataset import Features, Metadata
+from tsne_cli.data.notation import Notation
 from tsne_cli.data.table import Column, numbers_as_text
 from tsne_cli.data.vocabulary import BARCODE
 from tsne_cli.engine.neighbors.spaces import Space
@@ -23,6 +25,23 @@ from tsne_cli.plots.scene import Scene, View, views_of
 MOST_NAMED_ROWS, MOST_NUMBERED_ROWS = 150, 50
 MOST_WORDS, SAMPLED_WORDS = 5_000, 100
 MOST_PANELS = 36
+
+
+class PageSource(NamedTuple):
+    """What a page can be made from. Only the table has lines that are not `placed`."""
+
+    table: list[Column]
+    placed: Array
+    ids: Collection[str] = ()
+    neighbors: Callable[[], Array | None] | None = None
+    predicted: Collection[str] = ()
+    features: Features | None = None
+    """Only if the user asked for them."""
+    markers: Sequence[str] = ()
+    """The features to keep if not all fit, best first."""
+    absent: Array | None = None
+    """The rows that `features` only has a stand-in for."""
+    notation: Notation = Notation()
 
 
 def scene_of(metadata: Metadata, points: Array, findings: Mapping[str, Array]) -> Scene:

@@ -73,7 +73,14 @@ def explain(
     result.setup = replace(result.setup, clusters=explanation.lines, outputs=tables)
     chart = explanation.chart()
     markers = (chart, figure) if figure and (isinstance(chart, Gallery) or chart.columns) else None
-    return deliver(result, to, progress, scene=_with_names(result, explanation), markers=markers)
+    return deliver(
+        result,
+        to,
+        progress,
+        scene=_with_names(result, explanation),
+        markers=markers,
+        page_source=lambda: explanation.with_features(result.page_source()),
+    )
 
 
 def _with_names(result: Fitted, explanation: Explanation) -> Scene:

@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tsne_cli.api.scenes import check_panels, names_to_show
+from tsne_cli.api.scenes import PageSource, check_panels, names_to_show
 from tsne_cli.data.combine.annotations import annotate
 from tsne_cli.data.combine.maps import read_map
 from tsne_cli.data.load import input_files
+from tsne_cli.data.notation import Notation
 from tsne_cli.data.read.filenames import output_stem
 from tsne_cli.data.write.output import Output, is_stream
 from tsne_cli.jobs.outputs import pictures
@@ -47,9 +48,17 @@ def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) 
         names=names_to_show(found.ids, placed, is_plain=not found.colors),
         axes=MAP_AXES if is_ours else tuple(map.axes),
     )
+
+    def page_source() -> PageSource:
+        ids, notation = [column.name for column in found.ids], Notation.of(settings.reading)
+        features, absent = found.features(placed)
+        return PageSource(
+            found.columns(), placed, ids, features=features, absent=absent, notation=notation
+        )
+
     with progress.stage("plot"):
         notes, warnings = pictures.draw_scene(
-            scene, found.columns, placed, destination, progress, drawing.picture_size
+            scene, page_source, destination, progress, drawing.picture_size
         )
     return Drawn(destination.output, found.notes + notes, names.warnings + warnings)
 

@@ -21,7 +21,11 @@ OPTIONS = [
         "LIST",
         multiple=True,
     ),
-    flag("--data", "The map's data, to colour by its columns. Reading options are for it.", FILE),
+    flag(
+        "--data",
+        "The map's data, to colour by. A page gets its features. Reading options are for it.",
+        FILE,
+    ),
     flag("--exclude", "Columns to leave out of the picture or page.", "LIST"),
     flag("--title", "The title. The file's name if not given.", "TEXT"),
     flag("--size", "The picture's width, or its width and height, in inches.", "W[xH]"),
@@ -37,8 +41,8 @@ OPTIONS = [
 def plot(source: str, **options: Any) -> None:
     """Draw a map again, without computing it again.
 
-    EMBEDDING is an output of tsne or of any other tool. An HTML page works offline, with zoom,
-    hover, search and a lasso; it needs the extra `html`.
+    EMBEDDING is an output of tsne or of any other tool. An HTML page works offline, and tells
+    what sets apart the rows that you choose in it.
     """
     with running_job(settings := settings_from(options)) as terminal:
         from tsne_cli.jobs import plot as job

@@ -1,6 +1,6 @@
 """What to colour a finished map by: its own columns, or those of the data behind it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,9 +15,11 @@ from tsne_cli.data.columns.rules import judge_columns
 from tsne_cli.data.columns.selection import find_columns
 from tsne_cli.data.columns.verdicts import Verdict, likeliest_label
 from tsne_cli.data.combine.maps import Map, rows_behind
+from tsne_cli.data.dataset import Features
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.shape import open_table
 from tsne_cli.data.table import Column, Table, unique_names
+from tsne_cli.matrices import values_of, with_values
 from tsne_cli.settings import Settings
 from tsne_cli.text import counted
 
@@ -43,6 +45,8 @@ class Annotations:
     ids: list[Column]
     columns: Callable[[], list[Column]]
     """The map's own and those coloured by, as typed."""
+    features: Callable[[Array], tuple[Features | None, Array]]
+    """Those of the data, as stored, for some lines; and which of these it has nothing for."""
     notes: list[str]
     wanted: Array
     """The lines that meet `where`."""
@@ -83,6 +87,10 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
         names = unique_names(column.name for column in listed)
         return [replace(column, name=name) for column, name in zip(listed, names, strict=True)]
 
+    def features(lines: Array) -> tuple[Features | None, Array]:
+        found = _features(behind, rows[lines].clip(0), excluded, notation)
+        return found, np.flatnonzero(rows[lines] < 0)
+
     ids = own.detach([c for c, v in verdicts.items() if v.role == "id" and c.name != "row"])
     conditions, wanted = settings.columns.where, np.ones(own.rows, bool)
     if conditions:
@@ -90,7 +98,7 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
         beside = [c if c in axes else on_map(c) for c in axes + everything if c in tested]
         wanted = rows_meeting(Table(own.name, "", own.rows, beside), conditions, notation)
     colors = {name: values_to_show(column, notation) for name, column in shown.items()}
-    return Annotations(colors, ids, columns, notes, wanted)
+    return Annotations(colors, ids, columns, features, notes, wanted)
 
 
 def _behind(map: Map, source: str, settings: Settings) -> tuple[Table, Array]:
@@ -104,6 +112,21 @@ def _behind(map: Map, source: str, settings: Settings) -> tuple[Table, Array]:
         return rows_of_files(Path(source), columns["file"].as_text(), numbers, settings)
     behind = open_table(source, settings)
     return behind, rows_behind(map, behind)
+
+
+def _features(
+    data: Table, rows: Array, excluded: Iterable[Column], notation: Notation
+) -> Features | None:
+    # By name, since a column that the map has too must not come in from here.
+    verdicts, unwanted = judge_with_outcome(data, notation), {column.name for column in excluded}
+    columns = [c for c, v in verdicts.items() if v.role == "feature" and c.name not in unwanted]
+    if not (columns := [column for column in columns if column.is_numeric]):
+        return None
+    matrix, names = data.gather(columns, rows), [column.name for column in columns]
+    if codes := notation.missing_codes:
+        values = values_of(matrix)
+        matrix = with_values(matrix, np.where(np.isin(values, codes), np.nan, values))
+    return Features(matrix, names, "euclidean", data.kind, row_shape=data.row_shape)
 
 
 def _likeliest(table: Table, verdicts: dict[Column, Verdict]) -> list[Column]:

@@ -1,14 +1,14 @@
 """From a result to a command's files. The embedding goes first, as a picture may fail."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from tsne_cli.api.model_file import model_bytes
 from tsne_cli.api.report import Report
 from tsne_cli.api.result import Result
+from tsne_cli.api.scenes import PageSource
 from tsne_cli.data.write import write_embedding
 from tsne_cli.data.write.output import Output, as_json
-from tsne_cli.data.write.tables import output_columns
 from tsne_cli.jobs.outputs import pictures
 from tsne_cli.jobs.outputs.destinations import Destinations, Plot
 from tsne_cli.jobs.outputs.snapshots import Snapshots
@@ -30,6 +30,7 @@ def deliver(
     snapshots: Snapshots | None = None,
     scene: Scene | None = None,
     markers: tuple[MarkerChart | Gallery, Plot] | None = None,
+    page_source: Callable[[], PageSource] | None = None,
 ) -> tuple[Report, Scene]:
     report, metadata = result.setup, result.setup.metadata
     outputs, warnings = {"embedding": to.embedding}, [*to.warnings, *report.warnings]
@@ -46,15 +47,11 @@ def deliver(
                 report, quality=result.quality(), clusters=report.clusters or result.cluster_lines()
             )
     scene, saved = scene or result.scene(), f"The embedding is saved in {to.embedding.name}."
-    shared = replace(
-        metadata, carried=[c for c in metadata.carried if c.name not in metadata.private]
-    )
-    columns = partial(output_columns, shared, result.embedding, result.findings)
     try:
         for number, plot in enumerate(to.plots, 1):
             with pictures.failing_with(saved), progress.stage("plot"):
                 notes, problems = pictures.draw_scene(
-                    scene, columns, metadata.placed, plot, progress
+                    scene, page_source or result.page_source, plot, progress
                 )
             warnings += [each for each in problems if each not in warnings]
             report = replace(report, notes=[*report.notes, *notes])

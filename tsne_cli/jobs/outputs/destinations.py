@@ -5,14 +5,13 @@ import stat
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple, cast, get_args
 
 from tsne_cli.data.read.filenames import output_stem
 from tsne_cli.data.write.output import Output, is_stream, status_of
-from tsne_cli.errors import UsageError, missing_extra
+from tsne_cli.errors import UsageError
 from tsne_cli.jobs.outputs.names import Names, has_no_rival, longer_names
 from tsne_cli.mentions import option
 from tsne_cli.settings import STANDARD_STREAM, Format, PictureFormat, Settings, Writing
@@ -27,10 +26,7 @@ class Plot(NamedTuple):
 
     @staticmethod
     def at(output: Output) -> "Plot":
-        format = format_of(output, get_args(PictureFormat))
-        if format == "html" and not find_spec("plotly"):
-            raise missing_extra("An HTML page", "html")
-        return Plot(output, cast(PictureFormat, format))
+        return Plot(output, cast(PictureFormat, format_of(output, get_args(PictureFormat))))
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from threading import Thread
 
-import numpy as np
-
-from tsne_cli.arrays import Array
-from tsne_cli.data.table import Column
-from tsne_cli.data.write.tables import escaped
+from tsne_cli.api.scenes import PageSource
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.outputs.destinations import Plot
 from tsne_cli.plots.charts import Gallery, MarkerChart
@@ -42,24 +38,19 @@ def import_meanwhile() -> None:
 
 def draw_scene(
     scene: Scene,
-    table: Callable[[], list[Column]],
-    placed: Array,
+    source: Callable[[], PageSource],
     plot: Plot,
     progress: Progress,
     size: PictureSize = USUAL_SIZE,
 ) -> tuple[list[str], list[str]]:
-    """A page shows the `placed` lines of the `table`. Returns any notes and warnings."""
+    """Only a page needs the `source`. Returns any notes and warnings."""
     if plot.format != "html":
         return [], draw(sheet_of(scene), plot, progress, size)
-    from tsne_cli.plots.page import write_page
+    from tsne_cli.api.pages import page_of
 
-    columns = table()
-    if all(column.name != "row" for column in columns):  # So that a download says which they are.
-        columns = [Column("row", numbers=np.arange(len(placed)) + 1), *columns]
-    cells = {column.name: column.as_text()[placed] for column in columns}
-    plot.output.write(write_page(scene, cells, lambda own: escaped(own, ",")), progress)
-    raw = [name for view in scene.comparisons if not view.to_scale for name in view.axes]
-    return [f"the page holds these columns: {', '.join(filter(None, [*cells, *raw]))}"], []
+    page, notes = page_of(scene, source())
+    plot.output.write(page, progress)
+    return notes, []
 
 
 def draw(sheet: Sheet, plot: Plot, progress: Progress, size: PictureSize = USUAL_SIZE) -> list[str]:

@@ -1,95 +1,138 @@
-"""A map as one HTML page that needs no network: plotly.js, our script, and the rows as JSON."""
+"""A map as one HTML page that needs no network: our script, and the rows in packed columns."""
 
 import base64
 import html
 import json
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Mapping
 from importlib import resources
 from string import Template
-from typing import Any
 
 import numpy as np
 
 from tsne_cli.arrays import Array, factorize
-from tsne_cli.plots.palette import GREY, Coloring, coloring_of, shades
+from tsne_cli.plots.page.contents import Contents, PageColumn, PageFeatures
+from tsne_cli.plots.page.packing import Packed, Packer
+from tsne_cli.plots.palette import COLORS, class_colors, shades
 from tsne_cli.plots.scene import Scene, View, views_of
 
 
-def write_page(
-    scene: Scene, cells: dict[str, Array], as_csv: Callable[[list[str]], list[str]]
-) -> bytes:
-    """`cells` holds each column's text for the scene's rows. `as_csv` makes text safe to save."""
-    from plotly.offline import get_plotlyjs
-
-    rows, colorings = len(scene.points), scene.colorings()
-    if scene.groups is not None:
-        colorings.append(coloring_of("panel", scene.groups))
-    backdrops = [] if scene.backdrop is None else views_of(scene.backdrop)
-    views = [_view(view) for view in views_of(scene.points, scene.axes) + scene.comparisons]
-    for view, backdrop in zip(views, backdrops, strict=False):
-        view["backdrop"] = list(map(_floats, backdrop.points.T))
-    if scene.points.shape[1] == 3:
-        solid = {"title": "3-D", "axes": scene.axes, "points": list(map(_floats, scene.points.T))}
-        behind = scene.backdrop is not None and list(map(_floats, scene.backdrop.T))
-        views.insert(0, solid | {"backdrop": behind or None})
+def write_page(scene: Scene, contents: Contents) -> bytes:
+    pack = Packer()
+    colorings = [
+        _coloring(pack, name, values, None if place else scene.class_colors)
+        for place, (name, values) in enumerate(scene.colors.items())
+        if name
+    ]
     content = {
-        "rows": rows,
-        "grey": GREY,
-        "novel": [] if scene.novel is None else np.flatnonzero(scene.novel).tolist(),
-        "views": views,
-        "colorings": [_coloring(coloring, rows) for coloring in colorings],
-        "columns": [_column(name, column, as_csv) for name, column in cells.items()],
+        "rows": len(scene.points),
+        "views": _views(pack, scene),
+        "palette": COLORS,
+        "shades": shades(),
+        "colorings": colorings,
+        "startsPlain": not next(iter(scene.colors), ""),
+        "columns": [_column(pack, column, contents) for column in contents.columns],
+        "ids": list(contents.ids),
+        "texts": list(contents.texts),
+        "predicted": list(contents.predicted),
+        "leftOut": contents.left_out,
+        "features": contents.features and _features(pack, contents.features),
+        "neighbors": None
+        if contents.neighbors is None
+        else pack.naturals(contents.neighbors.ravel()),
+        "novel": None if scene.novel is None else pack.naturals(scene.novel.astype(np.uint8)),
+        "names": None if scene.names is None else pack.json(scene.names.tolist()),
     }
     files = resources.files(__package__)
+    # Modules that import each other by name, with no file to fetch and no bundler to join them.
+    modules = {
+        file.name.removesuffix(".js"): "data:text/javascript;base64,"
+        + base64.b64encode(file.read_bytes() + f"//# sourceURL={file.name}".encode()).decode()
+        for file in sorted(files.joinpath("script").iterdir(), key=lambda file: file.name)
+    }
     return (
         Template(files.joinpath("page.html").read_text("utf-8"))
         .substitute(
             title=html.escape(scene.title),
-            # No cell can end the script element, or start a comment in it.
+            style=files.joinpath("page.css").read_text("utf-8"),
+            modules=json.dumps({"imports": modules}),
+            # No name can end the script element, or start a comment in it.
             content=json.dumps(content, separators=(",", ":")).replace("<", "\\u003c"),
-            plotly=get_plotlyjs(),
-            script=files.joinpath("page.js").read_text("utf-8"),
+            blobs="\n".join(pack.deflated()),
         )
         .encode(errors="replace")
     )
 
 
-def _packed(values: Array, dtype: str) -> str:
-    return base64.b64encode(values.astype(dtype).tobytes()).decode()
+def _views(pack: Packer, scene: Scene) -> list[Packed]:
+    def axes_of(points: Array) -> list[Packed]:
+        return list(map(pack.numbers, points.T))
+
+    def with_sides(points: Array) -> list[View]:
+        whole = [View("3-D", points, ("", ""))] * (points.shape[1] == 3)
+        return whole + views_of(points, scene.axes)
+
+    views = [
+        {
+            "title": view.title or " × ".join(filter(None, view.axes)),
+            "axes": view.axes,
+            "points": axes_of(view.points),
+            "toScale": view.to_scale,
+        }
+        for view in with_sides(scene.points) + scene.comparisons
+    ]
+    if scene.backdrop is not None:
+        for view, backdrop in zip(views, with_sides(scene.backdrop), strict=False):
+            view["backdrop"] = axes_of(backdrop.points)
+    return views
 
 
-def _floats(values: Array) -> str:
-    return _packed(values, "<f4")
-
-
-def _view(view: View) -> dict[str, Any]:
-    return {
-        "title": view.title or " × ".join(filter(None, view.axes)),
-        "axes": view.axes,
-        "points": list(map(_floats, view.points.T)),
-        "toScale": view.to_scale,
-    }
-
-
-def _coloring(coloring: Coloring, rows: int) -> dict[str, Any]:
-    return {
-        "title": coloring.title or "plain",
-        "groups": [{"name": group.name, "color": group.color} for group in coloring.groups],
-        "codes": _packed(coloring.codes(rows), "u1"),
-        "scale": coloring.scale and {"ends": coloring.scale, "shades": shades()},
-    }
-
-
-def _column(name: str, cells: Array, as_csv: Callable[[list[str]], list[str]]) -> dict[str, Any]:
-    """Each distinct cell once, unless they nearly all differ."""
-    distinct, places = factorize(cells)
-    is_coded = 2 * len(distinct) < len(cells)
-    values, codes = (distinct, _packed(places, "<u4")) if is_coded else (cells.tolist(), None)
-    saved = as_csv(values)
+def _coloring(pack: Packer, name: str, values: Array, colors: Mapping[str, str] | None) -> Packed:
+    """In the colours that a picture has."""
+    if values.dtype == object and colors is None:
+        colors = class_colors(name, Counter(filter(None, values.tolist())))
     return {
         "name": name,
-        "heading": as_csv([name])[0],
-        "values": values,
-        "saved": None if saved == values else saved,
-        "codes": codes,
+        "values": pack.cells(values),
+        "colors": pack.json([*(colors or {}).items()]),
     }
+
+
+def _column(pack: Packer, column: PageColumn, contents: Contents) -> Packed:
+    packed = {
+        "name": column.name,
+        "heading": contents.inert(column.name) if column.is_saved else None,
+        "values": None if column.values is None else pack.cells(column.values),
+    }
+    if column.cells.dtype != object:
+        return packed | {"cells": pack.cells(column.cells)}
+    texts, codes = factorize(column.cells)
+    saved = list(map(contents.inert, texts))
+    return packed | {
+        "cells": pack.coded(texts, codes),
+        "saved": None if saved == texts else pack.json(saved),
+    }
+
+
+def _features(pack: Packer, features: PageFeatures) -> Packed:
+    """Column by column, without the zeros."""
+    from scipy.sparse import csc_array
+
+    matrix, images = csc_array(features.matrix), features.images
+    matrix.sum_duplicates()
+    # Steps from one row to the next are small, and mostly the same.
+    steps = np.diff(matrix.indices, prepend=0) % matrix.shape[0]
+    packed = {
+        "names": pack.json(list(features.names)),
+        "starts": pack.naturals(matrix.indptr),
+        "steps": pack.naturals(steps),
+        "values": pack.numbers(matrix.data),
+        "absent": pack.naturals(features.absent),
+        "filled": list(features.filled),
+        "factors": None if features.factors is None else pack.numbers(features.factors),
+    }
+    if images is None:
+        return packed
+    assert isinstance(features.matrix, np.ndarray)
+    strides = [stride // features.matrix.strides[1] for stride in images.strides[1:]]
+    return packed | {"image": {"shape": images.shape[1:], "strides": strides}}

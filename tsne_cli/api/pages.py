@@ -1,0 +1,119 @@
+"""What goes in a page: the map's table and, as far as they fit, features and nearest rows."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from tsne_cli.analysis.markers.evidence import images_of, text_columns
+from tsne_cli.api.placed import NEAREST_LABEL
+from tsne_cli.api.scenes import PageSource
+from tsne_cli.arrays import Array, sample_rows
+from tsne_cli.data.combine.annotations import values_to_show
+from tsne_cli.data.dataset import Features, Metadata
+from tsne_cli.data.normalize.auto import ColumnSample, are_counts
+from tsne_cli.data.normalize.counts import depth_factors
+from tsne_cli.data.notation import Notation, inert
+from tsne_cli.data.table import Column
+from tsne_cli.matrices import excerpt_of, values_of, with_values
+from tsne_cli.plots.page import write_page
+from tsne_cli.plots.page.contents import Contents, PageColumn, PageFeatures
+from tsne_cli.plots.page.packing import LARGEST_WHOLE
+from tsne_cli.plots.scene import Scene
+from tsne_cli.text import counted, listed
+
+SHOWN_NEIGHBORS = 10
+# These keep the nearest rows under 7 MB, and the features under about 25 MB.
+MOST_ROWS_WITH_NEIGHBORS = 200_000
+MOST_VALUES, MOST_WHOLE_VALUES = 4_000_000, 12_000_000
+# Spellings of one class are joined in a column of up to this many.
+MOST_CLASSES_READ, JUDGED_ROWS = 1_000, 5_000
+
+
+def page_of(scene: Scene, source: PageSource) -> tuple[bytes, list[str]]:
+    """The page, and notes on what it holds, since whoever gets it can read all of that."""
+    contents = _contents(source, scene.colors)
+    names = [column.name for column in contents.columns]
+    names += [name for view in scene.comparisons if not view.to_scale for name in view.axes if name]
+    notes = [f"the page holds these columns: {', '.join(names)}"]
+    if features := contents.features:
+        count = counted(len(features.names), "feature")
+        notes.append(f"the page holds {count}: {listed(features.names)}")
+    notes += [f"the page leaves out {each}" for each in contents.left_out]
+    return write_page(scene, contents), notes
+
+
+def _contents(source: PageSource, colored: Collection[str]) -> Contents:
+    """The scene has values for the `colored` columns already."""
+    table, placed, left_out = source.table, np.flatnonzero(source.placed), []
+    if all(column.name != "row" for column in table):  # So that a download says which they are.
+        table = [Column("row", numbers=np.arange(len(source.placed)) + 1), *table]
+    table = [column.take(placed) for column in table]
+    columns = [_column(c, c.name in colored, source.notation) for c in table]
+
+    neighbors = None
+    if source.neighbors and len(placed) > MOST_ROWS_WITH_NEIGHBORS:
+        left_out.append(f"nearest rows, as it has over {MOST_ROWS_WITH_NEIGHBORS:,} rows")
+    elif source.neighbors and (neighbors := source.neighbors()) is not None:
+        neighbors = neighbors[:, :SHOWN_NEIGHBORS]
+
+    features = None
+    if (whole := source.features) and whole.metric != "precomputed":
+        columns += [PageColumn(whole.names[p], whole.values(p), None, False) for p in whole.levels]
+        numbers = whole.measurements()
+        kept, most = _fitting(numbers, source.markers)
+        if lost := len(numbers.names) - len(kept):
+            left_out.append(
+                f"{lost:,} of {len(numbers.names):,} features, "
+                f"as they have over {most:,} values that are not 0"
+            )
+        filled = [whole.names[place] for place in whole.medians]
+        features = _features(numbers, kept, filled, source.absent) if kept else None
+
+    shown = Metadata("", np.ones(len(placed), bool), len(placed), carried=table)
+    texts = [column.name for column in text_columns(shown)]
+    predicted = [*source.predicted, NEAREST_LABEL]  # Its name says so, in any map.
+    return Contents(columns, inert, source.ids, texts, predicted, features, neighbors, left_out)
+
+
+def _column(column: Column, is_colored: bool, notation: Notation) -> PageColumn:
+    cells = column.cells
+    if cells.dtype.kind not in "iuf" or (
+        cells.dtype.kind != "f" and abs(cells.astype(float)).max() >= LARGEST_WHOLE
+    ):
+        cells = column.as_text()
+    if is_colored:
+        return PageColumn(column.name, cells)
+    if len(set(cells[sample_rows(len(cells), JUDGED_ROWS)].tolist())) <= MOST_CLASSES_READ:
+        return PageColumn(column.name, cells, values_to_show(column, notation))
+    # Too many to be codes: numbers measure something, and text names each row.
+    return PageColumn(column.name, cells, column.numbers)
+
+
+def _fitting(features: Features, markers: Sequence[str]) -> tuple[list[int], int]:
+    """The places of all features or else of the best markers, and the limit on their values."""
+    matrix = features.matrix
+    if not features.names:
+        return [], MOST_VALUES
+    most = MOST_VALUES if (np.nan_to_num(excerpt_of(matrix)) % 1).any() else MOST_WHOLE_VALUES
+    sizes = np.asarray(with_values(matrix, values_of(matrix) != 0).sum(axis=0))
+    if sizes.sum() <= most:
+        return list(range(len(sizes))), most
+    places = {name: place for place, name in enumerate(features.names)}
+    best = np.array([places[name] for name in dict.fromkeys(markers) if name in places], np.intp)
+    return sorted(best[sizes[best].cumsum() <= most].tolist()), most
+
+
+def _features(
+    features: Features, kept: list[int], filled: list[str], absent: Array | None
+) -> PageFeatures:
+    matrix, is_whole = features.matrix, len(kept) == len(features.names)
+    is_complete = np.isfinite(values_of(matrix)).all()
+    has_counts = is_complete and are_counts(features, ColumnSample.of(features))
+    return PageFeatures(
+        [features.names[place] for place in kept],
+        matrix if is_whole else matrix[:, kept],
+        np.empty(0, np.intp) if absent is None else absent,
+        filled,
+        depth_factors(matrix) if has_counts else None,
+        images_of(features) if is_whole else None,
+    )
