@@ -101,6 +101,7 @@ class Tsne:
     early_exaggeration: float | None = None
     exaggeration: float = 1.0
     dof: float = 1.0
+    global_weight: float = 0.0
     dims: int = 2
     metric: Metric | None = None
     sigma: float | None = None
@@ -202,7 +203,13 @@ class Sweeping:
 
     perplexities: tuple[tuple[float, ...], ...] = ()
     learning_rates: tuple[float | None, ...] = (None,)
+    global_weights: tuple[float, ...] = (0.0,)
     seeds: int = 1
+
+    @property
+    def variants(self) -> int:
+        """The settings at each perplexity."""
+        return len(self.learning_rates) * len(self.global_weights)
 
 
 @dataclass(frozen=True)
@@ -246,6 +253,7 @@ PLACING_KEYWORDS = [
 
 PERPLEXITY = Several(Number(float, 1), "+")
 LEARNING_RATE = Number(float, auto=True)
+GLOBAL_WEIGHT = Number(float, 0, 5)
 # Exaggerations stop where the forces would overflow float32.
 ALLOWED: dict[str, Number | Choice | Several | NameOrFile | NameOrList] = {
     "categorical": NameOrList(("all", "none")),
@@ -261,6 +269,7 @@ ALLOWED: dict[str, Number | Choice | Several | NameOrFile | NameOrList] = {
     "early_exaggeration": Number(float, 1, 1e15),
     "exaggeration": Number(float, 0.1, 1e15),
     "dof": Number(float, 0.1, 100),
+    "global_weight": GLOBAL_WEIGHT,
     "dims": Number(int, 1, 3),
     "metric": Choice(Metric, auto=True),
     "sigma": Number(float),
@@ -275,5 +284,6 @@ ALLOWED: dict[str, Number | Choice | Several | NameOrFile | NameOrList] = {
     "dpi": Number(int, 20, 2400),
     "perplexities": Several(PERPLEXITY, ",", is_set=True),
     "learning_rates": Several(LEARNING_RATE, ",", is_set=True),
+    "global_weights": Several(GLOBAL_WEIGHT, ",", is_set=True),
     "seeds": Number(int, 1),
 }

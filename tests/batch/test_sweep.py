@@ -111,3 +111,13 @@ def test_a_map_that_diverges_fails_alone(tsne):
 )
 def test_a_sweep_that_cannot_start_says_why(tsne, options, named, status):
     assert named in tsne.error("iris.csv", *options.split(), command="sweep", status=status)
+
+
+def test_a_list_of_global_weights(tsne):
+    summary = tsne("sweep", "iris.csv", "-p", 20, "--global-weight", "0,1", "-o", "out").stderr
+    table = pd.read_csv("out/iris.tsne.sweep.csv")
+    assert table.global_weight.tolist() == [0, 1]
+    assert table.distance_correlation[1] > table.distance_correlation[0]
+    same = tsne("embed", "iris.csv", "-p", 20, "--global-weight", 1, "-o", "-")
+    assert Path("out/iris.tsne.p20-w1-seed0.csv").read_bytes() == same.stdout
+    assert "weight" in summary

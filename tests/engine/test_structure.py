@@ -42,13 +42,13 @@ def test_repeated_rows_and_few_columns_fit_in_space(embed):
     assert points.std(axis=1).max() < pdist(points.mean(axis=1)).min() / 5
 
 
-def kobak_and_berens_scores(embed, draw):
+def kobak_and_berens_scores(embed, draw, **options):
     rng = np.random.default_rng(draw)
     labels = np.arange(15).repeat(np.repeat([2000, 1000, 100], 5))
     data, rows = rng.normal(size=(len(labels), 50)), np.arange(len(labels))
     data[rows, labels // 5] += 20
     data[rows, 3 + labels] += np.where(labels < 5, 4, 10)
-    result = embed(data, perplexity=(30, 155))
+    result = embed(data, perplexity=(30, 155), **options)
 
     def kept(k, *pair):
         a, b = (NearestNeighbors(n_neighbors=k).fit(each).kneighbors()[1] for each in pair)

@@ -14,13 +14,16 @@ from tsne_cli.engine.forces.exact import exact_kl
 from tsne_cli.engine.forces.fast import sampled_kl
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.spaces import Coordinates, Space
+from tsne_cli.engine.optimize.principal import principal_coordinates
 from tsne_cli.matrices import values_of
 from tsne_cli.threads import Pool
 
 # Kobak and Berens's measures: 10 neighbours, and the pairs among 1,000 rows.
 NEIGHBORS = 10
 NEIGHBOR_ROWS = 5_000
-CORRELATED_ROWS = 1_000
+CORRELATED_ROWS, PCA_ROWS = 1_000, 250
+# From here on, far apart on the map is far apart in the data.
+GOOD_CORRELATION = 0.8
 # Where the true neighbours take a search of their own, fewer rows still give them to about 0.01.
 FEWEST_NEIGHBOR_ROWS, SEARCHED_VALUES = 500, 15 * 10**9
 # Squared distances this close are equal, but for rounding.
@@ -79,10 +82,15 @@ def kl_divergence(fit: Fit, dof: float, pool: Pool) -> float:
 def scores_of(fit: Fit, space: Space, dof: float) -> dict[str, Any]:
     """The scores of every run."""
     judged = space.unreduced or space
+    correlation = distance_correlation(judged, fit.embedding)
+    is_low = correlation is not None and correlation < GOOD_CORRELATION
     return {
         "kl": kl_divergence(fit, dof, space.pool),
         "neighbors_kept": _neighbors_kept(fit, space),
-        "distance_correlation": distance_correlation(judged, fit.embedding),
+        "distance_correlation": correlation,
+        "pca_distance_correlation": _pca_correlation(space, fit.embedding.shape[1])
+        if is_low
+        else None,
         "like_noise": is_like_noise(space),
     }
 
@@ -148,6 +156,15 @@ def distance_correlation(space: Space, embedding: Matrix) -> float | None:
     )
     spread = np.sqrt((one @ one) * (other @ other))
     return float(one @ other / spread) if spread else None
+
+
+def _pca_correlation(space: Space, dims: int) -> float | None:
+    """The same for PCA's picture, from few enough rows that it costs next to nothing."""
+    rows = sample_rows(space.rows, PCA_ROWS)
+    some, judged = space.among(rows), (space.unreduced or space).among(rows)
+    if not (some and judged):
+        return None
+    return distance_correlation(judged, principal_coordinates(some, dims))
 
 
 def _centred_ranks(values: Array) -> Array:

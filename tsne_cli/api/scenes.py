@@ -14,7 +14,7 @@ from tsne_cli.data.notation import Notation
 from tsne_cli.data.table import Column, numbers_as_text
 from tsne_cli.data.vocabulary import BARCODE
 from tsne_cli.engine.neighbors.spaces import Space
-from tsne_cli.engine.optimize.start import principal_coordinates
+from tsne_cli.engine.optimize.principal import principal_coordinates
 from tsne_cli.errors import UsageError
 from tsne_cli.matrices import dense
 from tsne_cli.mentions import option

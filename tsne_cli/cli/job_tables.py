@@ -13,6 +13,13 @@ from tsne_cli.jobs.outputs.job_summary import JobSummary
 if TYPE_CHECKING:
     from tsne_cli.jobs.sweep.job import Swept
 
+SETTING_HEADINGS = {
+    "perplexity": "perplexity",
+    "learning_rate": "rate",
+    "global_weight": "weight",
+    "seed": "seed",
+    "init": "start",
+}
 SCORE_HEADINGS = {
     "kl": "KL",
     "neighbors_kept": "neighbours kept",
@@ -38,7 +45,7 @@ def print_batch(console: Console, summary: JobSummary, dry_run: bool) -> None:
 def print_sweep(console: Console, swept: "Swept") -> None:
     print_input(console, swept.report)
     dry_run = swept.report.settings.running.dry_run
-    setting = {"perplexity": "perplexity", "learning_rate": "rate", "seed": "seed", "init": "start"}
+    setting = {key: text for key, text in SETTING_HEADINGS.items() if key in swept.summary.lines[0]}
     _print_lines(
         console, swept.summary, setting | ({"embedding": "map"} if dry_run else SCORE_HEADINGS)
     )
@@ -76,6 +83,7 @@ def _print_lines(console: Console, summary: JobSummary, headings: dict[str, str]
 def _agreement_lines(agreements: list[dict[str, Any]]) -> Iterator[str]:
     for each in agreements:
         rate = f", rate {each['learning_rate']}" * (each["learning_rate"] != "auto")
+        rate += f", weight {each.get('global_weight')}" * ("global_weight" in each)
         setting = f"at perplexity {each['perplexity']}{rate}, " if each["perplexity"] else ""
         correlation = each["distance_correlation"]
         layout = (

@@ -3,11 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tsne_cli.analysis.scores import NEIGHBORS
+from tsne_cli.analysis.scores import GOOD_CORRELATION, NEIGHBORS
+from tsne_cli.api.report import Report
+from tsne_cli.mentions import option
 from tsne_cli.text import counted
 
 # Among a hundred rows, any map keeps this share of their ten nearest.
 NOTABLE_CHANCE = 0.1
+# In distance correlation. The global term wins back about two thirds of such a gap.
+NOTABLE_LEAD = 0.1
 
 
 def scores_in_words(quality: Mapping[str, Any], rows: int) -> Iterator[str]:
@@ -26,7 +30,7 @@ def scores_in_words(quality: Mapping[str, Any], rows: int) -> Iterator[str]:
         if (chance := min(NEIGHBORS / (rows - 1), 1)) >= NOTABLE_CHANCE:
             yield f"with so few rows, a random map keeps {chance:.3f}"
     if correlation is not None:
-        if correlation >= 0.8:
+        if correlation >= GOOD_CORRELATION:
             meaning = "far apart on the map is far apart in the data"
         elif correlation >= 0.45:
             meaning = "gaps between clusters are only a rough guide"
@@ -47,6 +51,22 @@ def scores_in_words(quality: Mapping[str, Any], rows: int) -> Iterator[str]:
         yield f"{counted(novel, 'novel row')}: more isolated than 99% of the map's own rows"
     if (agreement := quality.get("label_agreement")) is not None:
         yield f"label agreement {agreement:.3f}: the share of rows whose nearest label is their own"
+
+
+def advice_on(report: Report) -> Iterator[str]:
+    """Options that would make a better map of the same rows."""
+    own, flat = map(report.quality.get, ("distance_correlation", "pca_distance_correlation"))
+    if (
+        own is not None
+        and flat
+        and flat > own + NOTABLE_LEAD
+        and report.plan
+        and not report.plan.global_weight
+    ):
+        yield (
+            f"PCA's distance correlation is {flat:.2f}; {option('global_weight', 1)} would keep "
+            "the distances between clusters better"
+        )
 
 
 def verdict_on(agreement: dict[str, Any]) -> str:

@@ -81,7 +81,7 @@ def flag(
     if name in ALLOWED:
         more |= {
             "type": Allowed(ALLOWED[name], takes),
-            "show_default": default not in (None, (), (None,)),
+            "show_default": default not in (None, (), (None,), (0,)),
         }
     elif takes is FILE:
         more |= {"type": FILE, "metavar": "FILE"}
@@ -139,6 +139,7 @@ OPTIONS = (
         "The same for the later steps. About 4 tightens the clusters of a large map.",
     ),
     flag("--dof", "Below 1, heavier tails part finer clusters."),
+    flag("--global-weight", "1 keeps the distances between clusters too. 0 is plain t-SNE."),
     flag("--dims", "The map's dimensions: 1, 2 or 3."),
     flag("--metric", "How rows are compared. precomputed reads a distance matrix."),
     flag("--sigma", "One bandwidth for all rows, in place of a perplexity. Exact method only."),

@@ -10,7 +10,7 @@ from rich.text import Text
 from tsne_cli.api.report import Report
 from tsne_cli.cli.flags import for_terminal
 from tsne_cli.cli.groups import MOST_LINES, audit_in_words, clusters_in_words, group_table
-from tsne_cli.cli.meanings import scores_in_words, verdict_on
+from tsne_cli.cli.meanings import advice_on, scores_in_words, verdict_on
 from tsne_cli.data.columns.labels import FEW_VALUES, shown_as
 from tsne_cli.data.dataset import Metadata
 from tsne_cli.data.write.output import Output
@@ -34,7 +34,10 @@ def print_summary(console: Console, report: Report, scene: Scene | None) -> None
     has_table = "clusters" in report.outputs
     sections = _input_sections(report) | {
         "t-SNE": _parameters(report),
-        "Quality": scores_in_words(report.quality, int(report.metadata.placed.sum())),
+        "Quality": [
+            *scores_in_words(report.quality, int(report.metadata.placed.sum())),
+            *advice_on(report),
+        ],
         "Groups"
         if has_table and not report.settings.analysis.wants_clusters
         else "Clusters": clusters_in_words(report.clusters, has_table),
@@ -199,6 +202,7 @@ def _parameters(report: Report) -> Iterator[str]:
         counted(plan.dims, "dimension") * (plan.dims != 2),
         f"exaggeration {plan.exaggeration:g}" * (plan.exaggeration != 1),
         f"dof {plan.dof:g}" * (plan.dof != 1),
+        f"global weight {plan.global_weight:g}" * bool(plan.global_weight),
         counted(plan.iterations, plan.optimizer + " step"),
         f"{plan.init} start",
         f"seed {plan.seed}",

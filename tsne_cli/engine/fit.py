@@ -17,7 +17,7 @@ from tsne_cli.engine.neighbors.search import Search
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.optimize.convergence import check_settled
 from tsne_cli.engine.optimize.schedule import schedule
-from tsne_cli.engine.optimize.start import starting_points
+from tsne_cli.engine.optimize.start import find_start
 from tsne_cli.engine.optimize.step import CpuStepper, Stepper
 from tsne_cli.engine.plan import Plan
 from tsne_cli.engine.preprocess.repeats import StandIns
@@ -87,7 +87,7 @@ def fit(
         return descent.state()
 
     with progress.stage("affinities", plan.rows):
-        started = space.pool.start(partial(starting_points, space, plan), [start])
+        started = space.pool.start(partial(find_start, space, plan), [start])
         p, graph = find_affinities(space, plan, progress, known, keep)
         if keep and not graph:  # There was no search, or it was for fewer.
             graph = graph_of(space, plan, keep)
@@ -97,7 +97,7 @@ def fit(
         else list
     )
     with progress.stage("optimize", plan.iterations):
-        points, moves = descend(stepper(p, *started()[0], plan, space.pool))
+        points, moves = descend(stepper(p, started()[0], plan, space.pool))
     warnings = p.warnings + check_settled(points, moves, plan)
     finish()
     return Fit(in_row_order(points), p.unthinned, graph, warnings, stand_ins)

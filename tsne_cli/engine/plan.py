@@ -46,6 +46,7 @@ class Plan:
     early_exaggeration: float
     exaggeration: float
     dof: float
+    global_weight: float
     dims: int
     init: str
     seed: int
@@ -110,6 +111,7 @@ def make_plan(
         early_exaggeration=options.early_exaggeration or early,
         exaggeration=options.exaggeration,
         dof=options.dof,
+        global_weight=options.global_weight,
         dims=options.dims,
         init=str(options.init),
         seed=options.seed,

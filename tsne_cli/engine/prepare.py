@@ -99,7 +99,7 @@ def _reduce(matrix: Any, components: int | None, pool: Pool) -> tuple[Matrix, Co
     if not 0 < most < width:
         return None
     fitted = fit_components(matrix, most, FITTED_ROWS, pool)
-    scores = fitted.project(matrix, pool)
+    scores = fitted.project(matrix.__getitem__, rows, pool)
     if components is None and len(scores) <= most:  # So few rows span no more than this.
         components = len(scores)
     if not (components := components or harmless_width(matrix, scores, fitted.mean, pool)):

@@ -32,9 +32,9 @@ from tsne_cli.threads import open_pool
 class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """t-SNE with the parameters of `sklearn.manifold.TSNE`, and a `transform` for new rows.
 
-    `exaggeration`, `dof`, `normalize` and `pca` are as on the command line, except that nothing is
-    normalised or reduced unless asked for. `perplexity` may be a list, for one map at several
-    scales. `n_iter_without_progress`, `min_grad_norm` and `angle` have no effect.
+    `exaggeration`, `dof`, `normalize`, `pca` and `global_weight` are as on the command line, except
+    that nothing is normalised or reduced unless asked for. `perplexity` may be a list, for one map
+    at several scales. `n_iter_without_progress`, `min_grad_norm` and `angle` have no effect.
 
     After `fit`, `embedding_` is the map, `kl_divergence_` its loss, `n_iter_` the steps taken, and
     `learning_rate_` the rate.
@@ -62,6 +62,7 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         dof: Any = "auto",
         normalize: Any = None,
         pca: Any = None,
+        global_weight: float = 0.0,
     ) -> None:
         self.n_components = n_components
         self.perplexity = perplexity
@@ -82,6 +83,7 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         self.dof = dof
         self.normalize = normalize
         self.pca = pca
+        self.global_weight = global_weight
 
     def fit(self, X: Any, y: Any = None) -> "TSNE":
         rows = self._checked(X, ensure_min_samples=2)

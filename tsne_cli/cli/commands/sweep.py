@@ -13,6 +13,7 @@ Examples:
   tsne sweep iris.csv
   tsne sweep cells.csv -p 5,30,100 --seeds 3 -o maps/
   tsne sweep cells.csv -p 30,30+500 --learning-rate auto,200
+  tsne sweep cells.csv -p 30 --global-weight 0,0.3,1
 """
 OPTIONS = [
     flag(
@@ -24,11 +25,13 @@ OPTIONS = [
     flag(
         "--learning-rate", "One map for each, of numbers and auto.", "LIST", name="learning_rates"
     ),
+    flag("--global-weight", "One map for each.", "LIST", name="global_weights"),
     flag("--seeds", "How many seeds. Those after the first start at random."),
     flag("-o --output", "The folder. NAME.tsne.sweep beside the input if not given.", FILE),
     flag("--plot", "The contact sheet: PNG, SVG or PDF.", FILE, multiple=True),
     *all_but(
-        "perplexity learning_rate output plot compare animate save_model clusters resolution audit"
+        "perplexity learning_rate global_weight output plot compare animate save_model clusters "
+        "resolution audit"
     ),
 ]
 
@@ -38,8 +41,8 @@ OPTIONS = [
 def sweep(source: str, **options: Any) -> int:
     """Map one input under several settings, on one contact sheet.
 
-    Every combination of the perplexities, learning rates and seeds is written. What stays the same
-    across them is in the data; what changes is t-SNE's doing.
+    Every combination of the perplexities, learning rates, global weights and seeds is written.
+    What stays the same across them is in the data; what changes is t-SNE's doing.
     """
     with running_job(settings := settings_from(options)) as terminal:
         from tsne_cli.cli.job_tables import print_sweep, status_after

@@ -47,6 +47,9 @@ class Space(ABC):
     def between(self, rows: Indices, others: Array) -> Array:
         """The squared distances from each of these rows to its own line of others."""
 
+    def rows_at(self, rows: Indices | slice) -> Any:
+        return self.matrix[rows]
+
     def among(self, rows: Indices) -> "Space | None":
         """The space of these rows alone, if the distances between any two are known."""
         return None
@@ -139,16 +142,19 @@ class SomeCoordinates(Coordinates):
     """Some rows of another space. A fit reads them there, which spares it a copy of nearly all."""
 
     def __init__(self, whole: Coordinates, taken: Indices) -> None:
-        self.whole, self.taken = whole.matrix, taken
+        self._whole, self._taken = whole.matrix, taken
         self.unit, self.pool, self.metric = whole.unit, whole.pool, whole.metric
         self.rows, self.most_neighbors = len(taken), len(taken) - 1
 
     @cached_property
     def matrix(self) -> Matrix:
-        return np.asarray(self.whole[self.taken])
+        return self.rows_at(slice(None))
+
+    def rows_at(self, rows: Indices | slice) -> Matrix:
+        return np.asarray(self._whole[self._taken[rows]])
 
     def search(self, k: int) -> Search:
-        return search_rows(self.whole, k, self.pool, self.metric, self.taken)
+        return search_rows(self._whole, k, self.pool, self.metric, self._taken)
 
 
 class DistanceMatrix(Space):

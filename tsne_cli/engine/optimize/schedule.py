@@ -25,6 +25,9 @@ SPREADING_MOMENTA, FRICTION_STEPS = (0.96, 0.98), 6800
 LARGEST_RATE = 1e15
 # Adam's steps do not shrink with the gradient, so its rate must fall for the map to settle.
 ADAM_DECAY, ADAM_DECAY_STEPS = 0.95, 20
+# The global term changes slowly, so its force serves for this many steps. Above a weight of 1 it
+# serves for fewer, or its lag would set the points swinging.
+STRESS_STEPS = 5
 
 
 class Step(NamedTuple):
@@ -34,6 +37,7 @@ class Step(NamedTuple):
     # Rough forces spread a map as well as precise ones. Only the last steps need those.
     precise: bool = True
     coarse: bool = False
+    renews_stress: bool = True
 
 
 def schedule(plan: Plan) -> Iterator[Step]:
@@ -42,6 +46,7 @@ def schedule(plan: Plan) -> Iterator[Step]:
     enough = 1 if plan.init == "random" else MOST_GATHERING_STEPS / plan.iterations
     releasing = EXAGGERATED - min(GATHERING, enough)
     settling = SETTLING + CROWDED_SETTLING * max(math.log10(plan.rows / CROWDED_ROWS), 0)
+    renewal = max(int(STRESS_STEPS / max(plan.global_weight, 1)), 1)
     for step in range(plan.iterations):
         done = step / plan.iterations
         held = min(max((EXAGGERATED - done) / releasing, 0), 1)
@@ -52,4 +57,5 @@ def schedule(plan: Plan) -> Iterator[Step]:
         if plan.optimizer == "adam":
             rate *= ADAM_DECAY ** (step // ADAM_DECAY_STEPS)
         momentum = CALM_MOMENTUM if held or done >= 1 - settling else spreading
-        yield Step(exaggeration, rate, momentum, done >= 1 - PRECISE_END, done < COARSE)
+        precise, coarse = done >= 1 - PRECISE_END, done < COARSE
+        yield Step(exaggeration, rate, momentum, precise, coarse, step % renewal == 0)

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from tsne_cli.arrays import Array, Matrix, sample_rows, slices
+from tsne_cli.arrays import Array, sample_rows, slices
 from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.affinities.symmetric import Affinities, SparseP
 from tsne_cli.engine.forces.exact import ExactForces
@@ -13,6 +13,8 @@ from tsne_cli.engine.forces.fast import FastForces, padded
 from tsne_cli.engine.optimize.convergence import SAMPLED_POINTS, diverged
 from tsne_cli.engine.optimize.moves import MomentumMover, Mover
 from tsne_cli.engine.optimize.schedule import Step
+from tsne_cli.engine.optimize.start import Start
+from tsne_cli.engine.optimize.stress import Stress
 from tsne_cli.engine.plan import Plan
 from tsne_cli.threads import Pool
 
@@ -27,7 +29,7 @@ MOVED_ROWS = 32_768
 class Stepper(Protocol):
     """Holds P and the points, in P's order, for the whole descent."""
 
-    def __init__(self, p: Affinities, start: Matrix, noise: Matrix, plan: Plan, pool: Pool): ...
+    def __init__(self, p: Affinities, start: Start, plan: Plan, pool: Pool): ...
 
     def take(self, step: Step) -> None: ...
 
@@ -48,14 +50,12 @@ def forces_on(
 
 
 class CpuStepper:
-    def __init__(self, p: Affinities, start: Matrix, noise: Matrix, plan: Plan, pool: Pool):
-        points, self._forces = forces_on(start.take(p.order, axis=0), p, plan, pool)
-        self._points, self._noise, self._plan, self._pool = (
-            points[:, : plan.dims],
-            noise,
-            plan,
-            pool,
-        )
+    def __init__(self, p: Affinities, start: Start, plan: Plan, pool: Pool):
+        points, self._forces = forces_on(start.points.take(p.order, axis=0), p, plan, pool)
+        self._points, self._noise = points[:, : plan.dims], start.noise
+        self._plan, self._pool = plan, pool
+        self._stress = start.landmarks and Stress(start.landmarks, p.order, plan.global_weight)
+        self._global_pull = np.zeros(points.shape, np.float32)
         self._sampled = sample_rows(plan.rows, SAMPLED_POINTS)
         is_compiled = plan.method == "fast" and plan.optimizer == "momentum"
         mover = MomentumMover if is_compiled else Mover
@@ -70,8 +70,12 @@ class CpuStepper:
         forces = self._forces.now(step.precise, step.coarse)
         if forces.z <= 0:
             raise diverged(self._plan)
+        if self._stress and step.renews_stress:
+            self._renew(self._stress, step)
 
         def move(rows: slice, mover: Mover) -> None:
+            if self._stress:
+                forces.attraction[rows] += self._global_pull[rows]
             mover.move(forces.of(rows), step)
             if np.isnan(mover.moves.max()):
                 raise diverged(self._plan)
@@ -87,6 +91,16 @@ class CpuStepper:
 
     def _each(self, work: Callable[[slice, Mover], object]) -> None:
         self._pool.map(lambda block: work(*block), self._movers)
+
+    def _renew(self, stress: Stress, step: Step) -> None:
+        """The global term joins the attraction, which counts 4 × the exaggeration."""
+        forces = stress.forces(self._points[stress.sampled])
+        forces.gradients[:] /= 4 * step.exaggeration
+        self._each(
+            lambda rows, mover: forces.share_out(
+                mover.points, stress.groups[rows], self._global_pull[rows]
+            )
+        )
 
     def _keep_open(self) -> None:
         """Exaggeration shrinks data without clusters to a line or a point. Stretch it back."""

@@ -1,5 +1,6 @@
 """Principal components of dense or sparse rows, fitted so that no outlier takes one."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,12 +31,12 @@ class Components(NamedTuple):
     def leading(self, count: int | None) -> "Components":
         return Components(self.mean, self.axes[:, :count], self.variance_shares[:count])
 
-    def project(self, matrix: Any, pool: Pool) -> Matrix:
-        scores = np.empty((matrix.shape[0], self.axes.shape[1]), np.float32)
+    def project(self, rows_at: Callable[[slice], Any], rows: int, pool: Pool) -> Matrix:
+        scores = np.empty((rows, self.axes.shape[1]), np.float32)
         offset = self.mean @ self.axes
 
         def project_block(block: slice) -> None:
-            np.subtract(matrix[block] @ self.axes, offset, out=scores[block])
+            np.subtract(rows_at(block) @ self.axes, offset, out=scores[block])
 
         pool.map(project_block, slices(len(scores), BLOCK_ROWS))
         return scores

@@ -17,14 +17,9 @@ from tsne_cli.threads import Pool
 def agreements_of(runs: list[Run], pool: Pool) -> list[dict[str, Any]]:
     """How alike the seeds of each setting came out."""
     agreements = []
-    for (perplexity, rate), own in groupby(runs, lambda run: run.setting):
+    for setting, own in groupby(runs, lambda run: run.setting):
         if len(maps := [run.outcome.embedding for run in own if run.outcome]) > 1:
-            setting = {
-                "perplexity": perplexity,
-                "learning_rate": rate or "auto",
-                "seeds": len(maps),
-            }
-            agreements.append(setting | agreement(maps, pool))
+            agreements.append({**setting.as_line(), "seeds": len(maps), **agreement(maps, pool)})
     return agreements
 
 
@@ -37,20 +32,16 @@ def contact_sheet(runs: list[Run], metadata: Metadata, sweeping: Sweeping) -> Sh
     coloring = scene.colorings()[0]
     panels = []
     for run, outcome in done:
-        (perplexity, rate), (kl, kept, correlation) = run.setting, map(outcome.quality.get, SCORES)
-        parts = (
-            perplexity and f"perplexity {perplexity}",
-            rate and f"rate {rate}",
-            f"seed {run.plan.seed}",
-        )
+        kl, kept, correlation = map(outcome.quality.get, SCORES)
+        parts = *run.setting.spelled("perplexity ", "rate ", "weight "), f"seed {run.plan.seed}"
         caption = (
-            f"{', '.join(filter(None, parts))}\nneighbours kept {kept:.2f}, KL {kl:.2f}\n"
+            f"{', '.join(parts)}\nneighbours kept {kept:.2f}, KL {kl:.2f}\n"
             f"distance correlation {correlation or 0:.2f}"
         )
         points = turned_to_match(outcome.embedding, reference)
         panels.append(thumbnail(caption, points, coloring))
-    # A row for each setting, with its seeds or its rates across.
-    across = sweeping.seeds if sweeping.seeds > 1 else len(sweeping.learning_rates)
+    # A row for each setting, with its seeds, rates or weights across.
+    across = sweeping.seeds if sweeping.seeds > 1 else sweeping.variants
     is_grid = 1 < across <= 8 and len(done) == len(runs) <= 8 * across
     return Sheet(
         printable(scene.title, LONGEST_TITLE), panels, across if is_grid else None, coloring

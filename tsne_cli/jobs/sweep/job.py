@@ -102,7 +102,7 @@ def _place(source: str, settings: Settings, sweeping: Sweeping) -> tuple[Path, s
     writing, perplexity = settings.writing, next(iter(sweeping.perplexities), ())
     check_settings(settings.updated(perplexity=perplexity))
     check_writing(settings)
-    count = (len(sweeping.perplexities) or 3) * len(sweeping.learning_rates) * sweeping.seeds
+    count = (len(sweeping.perplexities) or 3) * sweeping.variants * sweeping.seeds
     if count > MOST_MAPS:
         raise UsageError(f"That makes {count:,} maps, and the limit is {MOST_MAPS}", "List fewer.")
     if writing.is_page:
@@ -116,9 +116,7 @@ def _place(source: str, settings: Settings, sweeping: Sweeping) -> tuple[Path, s
 
 
 def _line(run: Run, output: Output) -> dict[str, Any]:
-    return {
-        "perplexity": run.setting[0],
-        "learning_rate": run.setting[1] or "auto",
+    return run.setting.as_line() | {
         "seed": run.plan.seed,
         "init": run.plan.init,
         **{score: run.outcome and run.outcome.quality[score] for score in SCORES},

@@ -19,19 +19,34 @@ class Outcome(NamedTuple):
     seconds: float
 
 
+class Setting(NamedTuple):
+    """As a user would type them. None stands for one that is not swept."""
+
+    perplexity: str | None
+    learning_rate: str | None
+    global_weight: str | None
+
+    def spelled(self, *prefixes: str) -> list[str]:
+        return [prefix + typed for prefix, typed in zip(prefixes, self, strict=True) if typed]
+
+    def as_line(self) -> dict[str, str | None]:
+        weight = {"global_weight": self.global_weight} if self.global_weight else {}
+        return {
+            "perplexity": self.perplexity,
+            "learning_rate": self.learning_rate or "auto",
+        } | weight
+
+
 @dataclass
 class Run:
     plan: Plan
-    setting: tuple[str | None, str | None]
-    """The perplexity, and the learning rate if rates are swept, as a user would type them."""
+    setting: Setting
     outcome: Outcome | None = None
     error: TsneError | None = None
 
     @property
     def name(self) -> str:
-        perplexity, rate = self.setting
-        parts = perplexity and f"p{perplexity}", rate and f"lr{rate}", f"seed{self.plan.seed}"
-        return "-".join(filter(None, parts))
+        return "-".join([*self.setting.spelled("p", "lr", "w"), f"seed{self.plan.seed}"])
 
 
 def suitable_perplexities(rows: int, listed: int | None = None) -> list[float]:
@@ -48,13 +63,20 @@ def plan_runs(settings: Settings, sweeping: Sweeping, rows: int, listed: int | N
         [()] if first.sigma else [(each,) for each in suitable_perplexities(rows, listed)]
     )
     runs = []
-    for perplexity, rate, later in product(scales, sweeping.learning_rates, range(sweeping.seeds)):
+    rates, weights = sweeping.learning_rates, sweeping.global_weights
+    for perplexity, rate, weight, later in product(scales, rates, weights, range(sweeping.seeds)):
         init = "random" if later else first.init
-        options = replace(first, perplexity=perplexity, learning_rate=rate, seed=first.seed + later)
-        typed_rate = "auto" if rate is None else f"{rate:.12g}"
-        setting = (
+        options = replace(
+            first,
+            perplexity=perplexity,
+            learning_rate=rate,
+            global_weight=weight,
+            seed=first.seed + later,
+        )
+        setting = Setting(
             "+".join(f"{each:.12g}" for each in perplexity) or None,
-            None if sweeping.learning_rates == (None,) else typed_rate,
+            None if rates == (None,) else "auto" if rate is None else f"{rate:.12g}",
+            None if weights == (0,) else f"{weight:.12g}",
         )
         runs.append(Run(make_plan(replace(options, init=init), rows, listed=listed), setting))
     return runs

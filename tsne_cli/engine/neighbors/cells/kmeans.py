@@ -66,13 +66,23 @@ def grouped_by(rows: Indices, groups: Array) -> list[Indices]:
 def _split(matrix: Matrix, rows: Indices, parts: int, pool: Pool) -> list[Indices]:
     """These rows in at most `parts` groups, by k-means fitted on a sample of them."""
     sample = matrix[rows[sample_rows(len(rows), parts * ROWS_PER_CENTRE)]]
-    centres = sample[sample_rows(len(sample), parts)]
-    origin = quantile(centres)
+    origin = quantile(sample[sample_rows(len(sample), parts)])
     sample -= origin
-    centres -= origin
+    centres = fit_centres(sample, parts, pool)
+    centres = centres[_tour(centres)]
+
+    def assign(block: slice) -> Array:
+        return nearest_centre(matrix.take(rows[block], axis=0) - origin, centres).astype(np.uint16)
+
+    return grouped_by(rows, np.concatenate(pool.map(assign, slices(len(rows), BLOCK_ROWS))))
+
+
+def fit_centres(sample: Matrix, count: int, pool: Pool) -> Matrix:
+    """Lloyd's steps, from evenly spread rows. The sample should lie around the origin."""
+    centres = sample[sample_rows(len(sample), count)]
 
     def add_up(block: slice) -> tuple[Matrix, Array]:
-        nearest = _nearest_centre(sample[block], centres)
+        nearest = nearest_centre(sample[block], centres)
         members = np.eye(len(centres), dtype=np.float32)[nearest].T
         return members @ sample[block], np.bincount(nearest, minlength=len(centres))[:, None]
 
@@ -81,12 +91,7 @@ def _split(matrix: Matrix, rows: Indices, parts: int, pool: Pool) -> list[Indice
             np.add.reduce, zip(*pool.map(add_up, slices(len(sample), BLOCK_ROWS)), strict=True)
         )
         centres = np.where(counts > 0, sums / np.maximum(counts, 1), centres).astype(np.float32)
-    centres = centres[_tour(centres)]
-
-    def assign(block: slice) -> Array:
-        return _nearest_centre(matrix.take(rows[block], axis=0) - origin, centres).astype(np.uint16)
-
-    return grouped_by(rows, np.concatenate(pool.map(assign, slices(len(rows), BLOCK_ROWS))))
+    return centres
 
 
 def _tour(centres: Matrix) -> list[int]:
@@ -99,7 +104,7 @@ def _tour(centres: Matrix) -> list[int]:
     return tour
 
 
-def _nearest_centre(points: Matrix, centres: Matrix) -> Array:
+def nearest_centre(points: Matrix, centres: Matrix) -> Array:
     closeness = points @ centres.T
     closeness -= np.vecdot(centres, centres) / 2
     return np.asarray(closeness.argmax(axis=1))
