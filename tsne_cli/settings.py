@@ -110,6 +110,8 @@ class Tsne:
     method: Method | None = None
     optimizer: OptimizerName = "momentum"
     seed: int = 0
+    device: str = "cpu"
+    """The compiled engine, or PyTorch's name for another device."""
 
     @property
     def start_map(self) -> Data | None:

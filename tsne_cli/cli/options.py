@@ -147,6 +147,9 @@ OPTIONS = (
     flag("--method", "exact uses all pairs of rows. auto takes the quicker."),
     flag("--optimizer", "How the points move."),
     flag("--seed", "The same seed gives the same map."),
+    flag(
+        "--device", "A GPU by PyTorch's name, such as cuda or mps. Needs the extra `gpu`.", "NAME"
+    ),
     flag("--clusters", "Add each row's cluster, found among its neighbours in the data."),
     flag(
         "--resolution", f"Higher gives more clusters. {settings.DEFAULT_RESOLUTION:g} if not given."

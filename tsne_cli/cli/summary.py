@@ -15,7 +15,7 @@ from tsne_cli.data.columns.labels import FEW_VALUES, shown_as
 from tsne_cli.data.dataset import Metadata
 from tsne_cli.data.write.output import Output
 from tsne_cli.plots.scene import Scene
-from tsne_cli.settings import STANDARD_STREAM
+from tsne_cli.settings import STANDARD_STREAM, Tsne
 from tsne_cli.text import counted, printable
 
 HEADING_WIDTH = 11
@@ -207,5 +207,6 @@ def _parameters(report: Report) -> Iterator[str]:
         f"{plan.init} start",
         f"seed {plan.seed}",
         counted(report.threads, "thread"),
+        f"device {plan.device}" * (plan.device != Tsne.device),
     ]
     yield ", ".join(filter(None, parts))

@@ -50,6 +50,7 @@ class Plan:
     dims: int
     init: str
     seed: int
+    device: str
     notes: list[str]
 
     @property
@@ -115,6 +116,7 @@ def make_plan(
         dims=options.dims,
         init=str(options.init),
         seed=options.seed,
+        device=options.device,
         notes=notes,
     )
     _check_memory(plan, 4 * values)

@@ -63,6 +63,7 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         normalize: Any = None,
         pca: Any = None,
         global_weight: float = 0.0,
+        device: str = "cpu",
     ) -> None:
         self.n_components = n_components
         self.perplexity = perplexity
@@ -84,6 +85,7 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         self.normalize = normalize
         self.pca = pca
         self.global_weight = global_weight
+        self.device = device
 
     def fit(self, X: Any, y: Any = None) -> "TSNE":
         rows = self._checked(X, ensure_min_samples=2)

@@ -17,7 +17,7 @@ from tsne_cli.threads import usable_cores
 from tsne_cli.values import AUTO
 
 ALIKE = ("perplexity", "early_exaggeration", "learning_rate", "method", "metric", "init")
-ADDED = ("exaggeration", "dof", "global_weight", "normalize", "pca")
+ADDED = ("exaggeration", "dof", "global_weight", "normalize", "pca", "device")
 # Each option of ours, with the parameter that sets it.
 PARAMETERS = {name: name for name in (*ALIKE, *ADDED)}
 PARAMETERS |= {"dims": "n_components", "iterations": "max_iter", "seed": "random_state"}
