@@ -86,6 +86,8 @@ class Preparing:
     normalize: Normalization | None = None
     cofactor: float | None = None
     pca: int | None = None
+    integrate: str | None = None
+    """The column that names the batches whose differences are to be removed."""
     batch_method: Normalization | None = None
     """Set by a batch, not a user: what `auto` chose for other files with the same columns."""
 
@@ -107,6 +109,8 @@ class Tsne:
     sigma: float | None = None
     init: Data = "pca"
     """One of `NAMED_STARTS`, or a map of the same rows."""
+    follows_init: bool = False
+    """Set by a batch: `init` is a map of other columns, and this one is to lie as that does."""
     method: Method | None = None
     optimizer: OptimizerName = "momentum"
     seed: int = 0
@@ -177,6 +181,7 @@ class Drawing:
 
     color: tuple[str, ...] = ()
     data: str | None = None
+    raw: bool = False
     title: str | None = None
     picture_size: PictureSize = PictureSize()
 
@@ -197,6 +202,7 @@ class Batching:
     pattern: tuple[str, ...] = ()
     force: bool = False
     joint: bool = False
+    align: bool = False
 
 
 @dataclass(frozen=True)
@@ -236,7 +242,15 @@ def updated(group: Any, values: Mapping[str, Any]) -> Any:
     return replace(group, **{name: values[name] for name in vars(group) if name in values})
 
 
-SET_BY_JOBS = ("apply_gains", "grouping", "is_partial", "purpose", "batch_method", "spelling")
+SET_BY_JOBS = (
+    "apply_gains",
+    "grouping",
+    "is_partial",
+    "purpose",
+    "batch_method",
+    "follows_init",
+    "spelling",
+)
 # The options that Python callers have too. The rest are about files and terminals.
 KEYWORDS = [
     *(

@@ -20,12 +20,6 @@ from tsne_cli.threads import Pool
 MOST_PAIRS = 15
 
 
-def turned_to_match(embedding: Matrix, reference: Matrix) -> Matrix:
-    """Rotated and flipped to lie as the reference does. Both are centred."""
-    left, _, right = np.linalg.svd(embedding.T.astype(np.float64) @ reference)
-    return np.asarray(embedding @ (left @ right), np.float32)
-
-
 def agreement(maps: Sequence[Matrix], pool: Pool) -> dict[str, float | None]:
     """Over pairs of maps, the share of neighbours in common and the distance correlation."""
     rows = sample_rows(len(maps[0]), NEIGHBOR_ROWS)

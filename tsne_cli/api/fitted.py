@@ -4,8 +4,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from tsne_cli.analysis.alignment import following, turned_to_match
 from tsne_cli.analysis.clusters import find_clusters
 from tsne_cli.analysis.clusters.verdicts import Borders, borders_of
+from tsne_cli.analysis.mixing import mixing_of
 from tsne_cli.analysis.row_graph import KEPT_NEIGHBORS, RowGraph
 from tsne_cli.analysis.scores import scores_of
 from tsne_cli.api.groups import CLUSTER, MOST_GROUPS, Groups
@@ -15,9 +17,11 @@ from tsne_cli.api.pipeline import Prepared, fit_with_findings
 from tsne_cli.api.result import Result
 from tsne_cli.api.scenes import PageSource, comparisons_of
 from tsne_cli.arrays import Array, Matrix
+from tsne_cli.data.columns.batches import likeliest_batches
 from tsne_cli.data.dataset import Features
 from tsne_cli.data.load import with_genes
 from tsne_cli.engine.fit import Fit, graph_of, without_repeats
+from tsne_cli.engine.place import ReferenceMap
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.mentions import option
 from tsne_cli.plots.scene import Scene
@@ -25,6 +29,7 @@ from tsne_cli.progress import Progress
 from tsne_cli.threads import Pool, open_pool
 
 if TYPE_CHECKING:
+    from tsne_cli.api.abundance import Abundance
     from tsne_cli.api.explanation import Explanation
 
 
@@ -39,11 +44,14 @@ class Fitted(Result):
         self._explanations: dict[tuple[Any, Any], Explanation] = {}
         self._fit: Fit | None = None
         findings: dict[str, Array] = {}
+        self._earlier = start if setup.settings.tsne.follows_init else None
+        start = start if self._earlier is None else following(self._space, self._earlier)
         if given is None:
             self._fit, findings = fit_with_findings(
                 self._space, self._plan, progress, wants_fidelity, analysis, start=start, **how
             )
             setup, given = replace(setup, warnings=self._fit.warnings), self._fit.embedding
+        given = given if self._earlier is None else turned_to_match(given, self._earlier)
         super().__init__(setup, given, findings, None)
         if analysis.wants_clusters and CLUSTER not in findings:
             with progress.stage("affinities"):
@@ -56,10 +64,21 @@ class Fitted(Result):
             self.setup, self.findings = replace(setup, audit=audit), findings | columns
 
     def quality(self) -> dict[str, Any]:
-        if self._fit is None:
-            return {}
+        dof, batches = self.setup.settings.tsne.dof, likeliest_batches(self.setup.metadata)
         with open_pool(self.setup.threads) as pool:
-            return scores_of(self._fit, self._space.on(pool), self.setup.settings.tsne.dof)
+            scores = scores_of(self._fit, self._space.on(pool), dof) if self._fit else {}
+            if batches and len(batches.names) > 1:
+                mixing = mixing_of(self.embedding, batches.codes, pool)
+                scores["mixing"] = {"column": batches.column, **mixing}
+        return scores
+
+    def abundance(self) -> "Abundance":
+        from tsne_cli.api.abundance import abundance_of
+
+        assert self.features
+        reference = ReferenceMap(self.setup.projection, self._space.matrix, self.embedding)
+        with open_pool(self.setup.threads) as pool:
+            return abundance_of(self.setup, self.features, reference, self.findings[CLUSTER], pool)
 
     def model(self) -> Model:
         if self.features and not self._model:
@@ -69,11 +88,12 @@ class Fitted(Result):
         return super().model()
 
     def scene(self) -> Scene:
+        scene = replace(super().scene(), earlier=self._earlier)
         if not (self.features and self.setup.settings.writing.compare):
-            return super().scene()
+            return scene
         with open_pool(self.setup.threads) as pool:
             comparisons = comparisons_of(self.features, self._space.on(pool))
-        return replace(super().scene(), comparisons=comparisons)
+        return replace(scene, comparisons=comparisons)
 
     def page_source(self) -> PageSource:
         def neighbors() -> Array:

@@ -36,7 +36,7 @@ class Groups(NamedTuple):
     @staticmethod
     def by(typed: str, features: Features, metadata: Metadata) -> "Groups":
         own = [Column(name, slot=place) for place, name in enumerate(features.names)]
-        column = find_column([*metadata.carried, *own], typed, "by")
+        column = find_column([*metadata.origins[:1], *metadata.carried, *own], typed, "by")
         if column.slot is None:
             classes = read_classes(column, Notation())[0][metadata.placed]
         else:

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from tsne_cli.api.report import Report
 from tsne_cli.arrays import Array, Matrix
 from tsne_cli.data.columns.scale import scale_of
 from tsne_cli.data.columns.schema import Schema
+from tsne_cli.data.combine.gene_lists import check_overlap
 from tsne_cli.data.dataset import Dataset, Features, Metadata
 from tsne_cli.data.load import load_dataset
 from tsne_cli.data.normalize.normalizer import Normalizer
@@ -32,7 +35,7 @@ class Model:
 
     @staticmethod
     def of(setup: Report, features: Features, space: Space, embedding: Matrix) -> "Model":
-        check_savable(features)
+        check_savable(features, setup.metadata)
         metadata, normalizer, reading = setup.metadata, setup.normalizer, setup.settings.reading
         reference = ReferenceMap(setup.projection, space.matrix, embedding, setup.settings.tsne.dof)
         return Model(
@@ -65,6 +68,19 @@ class Model:
             )
         return dataset, settings
 
+    def narrowed(self, shared: Array | None, source: str) -> "Model":
+        """For new rows that have only these of its genes."""
+        if shared is None:
+            return self
+        is_kept = np.isin(self.normalizer.owners(len(self.schema.features)), shared)
+        check_overlap(int(is_kept.sum()), len(is_kept), f"{source} and the model's map")
+        projection, is_used = self.reference.projection.narrowed(is_kept)
+        rows = self.reference.rows
+        if not projection.components:
+            rows = rows[:, np.flatnonzero(is_used)].copy()
+        reference = replace(self.reference, projection=projection, rows=rows)
+        return replace(self, normalizer=self.normalizer.narrowed(shared), reference=reference)
+
     def setup(
         self, settings: Settings, metadata: Metadata, threads: int, timings: Mapping[Stage, float]
     ) -> Report:
@@ -75,7 +91,13 @@ class Model:
         )
 
 
-def check_savable(features: Features) -> None:
+def check_savable(features: Features, metadata: Metadata) -> None:
+    if metadata.batches:
+        raise UsageError(
+            f"A model cannot hold {option('integrate')}, since new rows come in batches that it "
+            "has no correction for",
+            "Integrate the old and the new rows together, on one map.",
+        )
     if features.metric == "precomputed":
         raise UsageError(
             "A distance matrix has no columns by which a model could place new rows",

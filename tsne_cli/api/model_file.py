@@ -52,6 +52,7 @@ def model_bytes(model: Model) -> bytes:
         "scaled_reach": scaling and scaling.largest,
         "library_size": counts and counts.library_size,
         "genes": counts and counts.genes,
+        "gene_shares": counts and counts.shares,
         "value_scale": schema.scale,
         "categories": one_hot and one_hot.places,
         "level_counts": one_hot and one_hot.widths,
@@ -251,6 +252,7 @@ def _normalizer_of(parts: _Parts, width: int) -> Normalizer:
         offset, scale = parts.array("offset", "f", width), parts.array("scale", "f", width)
         scaling = Scaling(offset, scale, parts.single("scaled_reach", "f"))
     if "genes" in parts:
-        counts = CountScaling(parts.positive("library_size"), parts.indices("genes", width))
+        shares = parts.array("gene_shares", "f", width) if "gene_shares" in parts else None
+        counts = CountScaling(parts.positive("library_size"), parts.indices("genes", width), shares)
     cofactor = parts.positive("cofactor") if method == "arcsinh" else None
     return Normalizer(method, cofactor, scaling, counts)

@@ -12,8 +12,10 @@ from tsne_cli.analysis.scores import fidelity
 from tsne_cli.api.groups import CLUSTER
 from tsne_cli.api.report import Report
 from tsne_cli.arrays import Array
+from tsne_cli.data.columns.batches import Batches, batches_to_integrate
 from tsne_cli.data.combine.maps import coordinates_for, read_map
 from tsne_cli.data.dataset import Dataset, Features, Metadata
+from tsne_cli.data.normalize.counts import COMPONENTS
 from tsne_cli.data.normalize.normalizer import Normalizer, fit_normalizer
 from tsne_cli.engine.fit import Fit, fit
 from tsne_cli.engine.native.first_run import compile_kernels
@@ -21,15 +23,15 @@ from tsne_cli.engine.neighbors.graph import NeighborGraph
 from tsne_cli.engine.neighbors.listed import usual_degree
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.neighbors.sparse_rows import SparseRows
-from tsne_cli.engine.plan import Plan, check_options, make_plan
-from tsne_cli.engine.prepare import Judged, check_pca, prepare_space
+from tsne_cli.engine.plan import FEWEST_ROWS, Plan, check_options, make_plan
+from tsne_cli.engine.prepare import Judged, check_pca, integrated, prepare_space
 from tsne_cli.engine.preprocess.projection import Projection
 from tsne_cli.engine.preprocess.repeats import StandIns
-from tsne_cli.errors import TsneError
-from tsne_cli.matrices import is_mapped, values_of
+from tsne_cli.errors import TsneError, UsageError
+from tsne_cli.matrices import AnyMatrix, dense, is_mapped, values_of
 from tsne_cli.mentions import option
 from tsne_cli.progress import Progress
-from tsne_cli.settings import Analysis, Preparing, Settings, Tsne
+from tsne_cli.settings import Analysis, Metric, Preparing, Settings, Tsne
 from tsne_cli.text import counted
 from tsne_cli.threads import Pool
 
@@ -82,13 +84,19 @@ def prepare(
     start = _read_start(metadata, settings.tsne)
     if plan.method == "fast" and not settings.running.dry_run:
         compile_kernels(pool.threads, progress)
+    batches = batches_to_integrate(metadata) if metadata.batches else None
     normalizer, projection, space, influence = preprocess(
-        features, settings.preparing, pool, progress, is_scored, not keep_features
+        features, settings.preparing, pool, progress, is_scored, not keep_features, batches
     )
     width = len(features.names)
     width = len(np.unique(normalizer.owners(width))) if normalizer.counts else width
     notes = [*metadata.notes, *normalizer.notes, *plan.notes]
-    if normalizer.components and projection.components:
+    if batches:
+        notes.append(
+            f"removed the differences between the {len(batches.names):,} values of "
+            f"{batches.column}; the scores judge the map after that"
+        )
+    elif normalizer.components and projection.components:
         notes.append("the scores judge the map after PCA, which here removes noise")
     if isinstance(space, SparseRows) and settings.preparing.pca is None:
         notes.append(
@@ -108,13 +116,16 @@ def preprocess(
     progress: Progress,
     is_scored: bool = False,
     may_overwrite: bool = False,
+    batches: Batches | None = None,
 ) -> tuple[Normalizer, Projection, Space, list[Influence]]:
     with progress.stage("prepare"):
         normalizer = fit_normalizer(features, preparing, pool)
         components = normalizer.components if preparing.pca is None else preparing.pca
         normalized = normalizer.apply(features.matrix, pool)
+        if batches:
+            normalized, components = _integrable(normalized, features.metric, components)
         # Where PCA is the convention, it is there to remove noise.
-        judged: Judged = "after PCA" if normalizer.components else "before PCA"
+        judged: Judged = "after PCA" if normalizer.components or batches else "before PCA"
         influence = []
         if is_scored:
             owners = normalizer.owners(len(features.names))
@@ -128,7 +139,26 @@ def preprocess(
             judged if is_scored else "never",
             may_overwrite,
         )
+        if batches:
+            space, projection = integrated(space, projection, batches.codes)
     return normalizer, projection, space, influence
+
+
+def _integrable(
+    rows: AnyMatrix, metric: Metric, components: int | None
+) -> tuple[AnyMatrix, int | None]:
+    """Corrected rows have no zeros left, so sparse ones are reduced or filled first."""
+    if metric == "precomputed":
+        raise UsageError(
+            f"{option('integrate')} moves rows, and a distance matrix has no coordinates for them",
+            "Embed the features that the distances came from.",
+        )
+    components = (
+        COMPONENTS
+        if components is None and metric != "manhattan" and not isinstance(rows, np.ndarray)
+        else components
+    )
+    return rows if 0 < (components or 0) < rows.shape[1] else dense(rows), components
 
 
 def fit_with_findings(
@@ -167,6 +197,8 @@ def _read_start(metadata: Metadata, options: Tsne) -> Array | None:
     if (given := options.start_map) is None:
         return None
     layout = coordinates_for(metadata, read_map(given))[0]
+    if options.follows_init and np.isfinite(layout).all(axis=1).sum() >= FEWEST_ROWS:
+        return layout
     if (dims := layout.shape[1]) > options.dims:
         raise TsneError(
             f"{given} has {dims} coordinates, and {option('dims')} is {options.dims}",

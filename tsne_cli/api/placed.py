@@ -33,9 +33,10 @@ class Placed(Result):
         with open_pool(settings.running.threads) as pool:
             compile_kernels(pool.threads, progress)
             with progress.stage("place"):
-                normalized = model.normalizer.apply(dataset.features.matrix, pool)
-                placement = model.reference.place(normalized, pool)
-                shared = shared_novelty(model.reference, placement, pool)
+                fitting = model.narrowed(dataset.features.shared, metadata.source)
+                normalized = fitting.normalizer.apply(dataset.features.matrix, pool)
+                placement = fitting.reference.place(normalized, pool)
+                shared = shared_novelty(fitting.reference, placement, pool)
         self._nearest_old = placement.neighbors.indices
         novelty = np.maximum(placement.novelty, shared).round(3).astype(np.float32)
         findings = {"novelty": novelty}

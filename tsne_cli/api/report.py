@@ -71,7 +71,11 @@ class Report:
             n: list(v) if isinstance(v, tuple) else v for n, v in chosen.items() if n in KEYWORDS
         }
         if self.plan:
-            chosen |= {name: getattr(self.plan, name, None) for name in vars(settings.tsne)}
+            chosen |= {
+                name: getattr(self.plan, name, None)
+                for name in vars(settings.tsne)
+                if name in KEYWORDS
+            }
             scales = self.plan.perplexities
             chosen["perplexity"] = list(scales) if len(scales) > 1 else next(iter(scales), None)
         if settings.analysis.wants_clusters:

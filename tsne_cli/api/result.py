@@ -11,7 +11,7 @@ from tsne_cli.api.model import Model
 from tsne_cli.api.model_file import model_bytes
 from tsne_cli.api.options import as_data, checked, progress_for, settings_of, warn_of
 from tsne_cli.api.report import Report
-from tsne_cli.api.scenes import PageSource, check_panels, scene_of
+from tsne_cli.api.scenes import PageSource, as_map_saw, check_panels, scene_of
 from tsne_cli.arrays import Array, Matrix
 from tsne_cli.data.columns.selection import find_columns
 from tsne_cli.data.combine.annotations import values_to_show
@@ -23,7 +23,7 @@ from tsne_cli.data.write.tables import output_columns
 from tsne_cli.errors import TsneError
 from tsne_cli.plots.panels import sheet_of
 from tsne_cli.plots.scene import Scene
-from tsne_cli.settings import PLACING_KEYWORDS, PictureSize
+from tsne_cli.settings import PLACING_KEYWORDS, PictureSize, Preparing
 from tsne_cli.text import counted
 
 if TYPE_CHECKING:
@@ -73,13 +73,23 @@ class Result:
         title: str | None = None,
         size: Any = (),
         dpi: int = PictureSize.dpi,
+        raw: bool = False,
     ) -> "Figure":
-        """A matplotlib Figure. `color` names features or other columns, and each gets a panel."""
+        """A matplotlib Figure. `color` names features or other columns, and each gets a panel.
+
+        Features are logged if they were for the map, unless `raw`.
+        """
         from tsne_cli.plots.figure import figure_to_keep
 
         scene = self.scene()
         colors = scene.colors if color is None else self._colors(color)
         scene = replace(scene, colors=colors, title=scene.title if title is None else title)
+        if color is not None and self.features:
+            method, cofactor = self.setup.normalizer.method, self.setup.normalizer.cofactor
+            preparing = (
+                None if raw or method not in ("log", "arcsinh") else Preparing(method, cofactor)
+            )
+            scene = as_map_saw(scene, self.features.names, self.features, preparing)
         picture_size = PictureSize(checked("size", size), checked("dpi", dpi))
         figure, problems = figure_to_keep(sheet_of(scene), picture_size)
         warn_of(problems)

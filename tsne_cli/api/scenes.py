@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,21 +11,24 @@ from tsne_cli.api.groups import CLUSTER
 from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.data.columns.labels import plain_spelling, shown_as
 from tsne_cli.data.dataset import Features, Metadata
+from tsne_cli.data.normalize.normalizer import Normalizer, fit_normalizer
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.table import Column, numbers_as_text
 from tsne_cli.data.vocabulary import BARCODE
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.optimize.principal import principal_coordinates
 from tsne_cli.errors import UsageError
-from tsne_cli.matrices import dense
+from tsne_cli.matrices import dense, values_of, with_values
 from tsne_cli.mentions import option
 from tsne_cli.plots.palette import COLORS, GREY, class_colors
 from tsne_cli.plots.scene import Scene, View, views_of
+from tsne_cli.settings import Preparing
 
 # Numbers say less than words, and are not worth as crowded a picture.
 MOST_NAMED_ROWS, MOST_NUMBERED_ROWS = 150, 50
 MOST_WORDS, SAMPLED_WORDS = 5_000, 100
 MOST_PANELS = 36
+MARKER_KINDS = ("counts", "flow", "mass")
 
 
 class PageSource(NamedTuple):
@@ -46,15 +50,16 @@ class PageSource(NamedTuple):
 
 def scene_of(metadata: Metadata, points: Array, findings: Mapping[str, Array]) -> Scene:
     placed = metadata.placed
-    groups = metadata.groups.as_text()[placed] if metadata.groups else None
+    compared = metadata.groups or metadata.batches
+    groups = compared.as_text()[placed] if compared else None
     findings = {name: own for name, own in findings.items() if own.dtype != object}
     if CLUSTER in findings:
         findings[CLUSTER] = numbers_as_text(findings[CLUSTER])
     colors: dict[str, Array] = {"": np.empty(0)} if findings and CLUSTER not in findings else {}
     if metadata.label is not None and metadata.labels is not None:
         colors = {metadata.label: shown_as(metadata.label, metadata.labels[placed])}
-    elif metadata.groups and groups is not None:
-        colors = {metadata.groups.name: groups}
+    elif compared and groups is not None:
+        colors = {compared.name: groups}
     return Scene(
         points,
         f"t-SNE of {metadata.title}" if metadata.title else "t-SNE",
@@ -62,6 +67,31 @@ def scene_of(metadata: Metadata, points: Array, findings: Mapping[str, Array]) -
         names=names_to_show(metadata.id_columns, placed, is_plain=not any(colors)),
         groups=groups,
     )
+
+
+def as_map_saw(
+    scene: Scene, names: Sequence[str], features: Features, preparing: Preparing | None
+) -> Scene:
+    """With these colours, which are of features, on the scale that the map was made on.
+
+    Without `preparing`, they stay as they are stored.
+    """
+    features = features.measurements()
+    if not np.isfinite((values := values_of(features.matrix)).sum()):
+        features = replace(
+            features, matrix=with_values(features.matrix, np.nan_to_num(values, posinf=0, neginf=0))
+        )
+    normalizer = fit_normalizer(features, preparing) if preparing else Normalizer("none")
+    colors, markers = {}, []
+    for name, own in scene.colors.items():
+        is_amount = name in names and own.dtype.kind == "f"
+        if (
+            seen := normalizer.on_its_scale(own, features.matrix) if is_amount else None
+        ) is not None:
+            name, own = f"{name}, {normalizer.method}", seen
+        colors[name] = own
+        markers += [name] * (seen is not None or (is_amount and features.kind in MARKER_KINDS))
+    return replace(scene, colors=colors, markers=markers)
 
 
 def check_panels(count: int) -> None:

@@ -6,12 +6,14 @@ from typing import Any
 from tsne_cli.analysis.scores import GOOD_CORRELATION, NEIGHBORS
 from tsne_cli.api.report import Report
 from tsne_cli.mentions import option
-from tsne_cli.text import counted
+from tsne_cli.text import counted, printable
 
 # Among a hundred rows, any map keeps this share of their ten nearest.
 NOTABLE_CHANCE = 0.1
 # In distance correlation. The global term wins back about two thirds of such a gap.
 NOTABLE_LEAD = 0.1
+# Of the way from batches that are fully mixed to ones that are fully apart.
+NOTABLY_APART = 1 / 3
 
 
 def scores_in_words(quality: Mapping[str, Any], rows: int) -> Iterator[str]:
@@ -47,6 +49,11 @@ def scores_in_words(quality: Mapping[str, Any], rows: int) -> Iterator[str]:
             "noise scores like this too, as shuffling each column leaves the rows as near to each "
             "other: trust only clusters that labels or single columns bear out"
         )
+    if mixing := quality.get("mixing"):
+        yield (
+            f"mixing: {mixing['observed']:.0%} of a row's neighbours on the map share its "
+            f"{printable(mixing['column'], 40)}, and chance gives {mixing['expected']:.0%}"
+        )
     if (novel := quality.get("novel_rows")) is not None:
         yield f"{counted(novel, 'novel row')}: more isolated than 99% of the map's own rows"
     if (agreement := quality.get("label_agreement")) is not None:
@@ -55,6 +62,15 @@ def scores_in_words(quality: Mapping[str, Any], rows: int) -> Iterator[str]:
 
 def advice_on(report: Report) -> Iterator[str]:
     """Options that would make a better map of the same rows."""
+    mixing = report.quality.get("mixing")
+    if mixing and mixing["observed"] - mixing["expected"] > NOTABLY_APART * (
+        1 - mixing["expected"]
+    ):
+        yield (
+            "the batches are still apart, so they may hold different kinds of rows"
+            if report.metadata.batches
+            else f"if that is technical, {option('integrate', mixing['column'])} removes it"
+        )
     own, flat = map(report.quality.get, ("distance_correlation", "pca_distance_correlation"))
     if (
         own is not None

@@ -126,6 +126,9 @@ OPTIONS = (
         "Components to keep; 0 is off. auto narrows wide data as far as keeps its neighbours.",
     ),
     flag(
+        "--integrate", "Remove the differences between these batches. file: a joint map's.", "COL"
+    ),
+    flag(
         "-p --perplexity",
         f"Roughly, neighbours per row. {settings.DEFAULT_PERPLEXITY:g} if the rows allow it. "
         "30+500 is one map at two scales.",
@@ -165,10 +168,14 @@ OPTIONS = (
     flag("--plot", "The picture: PNG, SVG, PDF or HTML. May be repeated.", FILE, multiple=True),
     flag("--no-plot", "Draw no picture."),
     flag("--compare", "Draw the first two raw columns and PCA beside the map."),
-    flag("--animate", "A GIF of the optimisation.", FILE),
+    flag("--animate", "A GIF of the optimisation, or of a batch's aligned maps.", FILE),
     flag("--fidelity", "Add each row's share of neighbours kept, as a column and a panel."),
     flag("--save-model", "An NPZ file with which `tsne transform` places new rows.", FILE),
     flag("--report", "JSON with the settings, quality scores and timings.", FILE),
+)
+FILE_OPTIONS = (
+    flag("-r --recursive", "Look in subfolders too."),
+    flag("--pattern", "Only files that match this. May be repeated.", "GLOB", multiple=True),
 )
 
 

@@ -14,6 +14,7 @@ from tsne_cli.data.table import Column, Kind, Original, Table, scattered, text_a
 from tsne_cli.matrices import AnyMatrix, dense
 from tsne_cli.settings import Metric
 
+FILE = "file"
 Role = Literal["feature", "label", "id", "carried", "ignored"]
 
 
@@ -45,6 +46,8 @@ class Features:
     """What filled the gaps, by column."""
     genes: Callable[[], Table] | None = None
     row_shape: tuple[int, ...] = ()
+    shared: Array | None = None
+    """Their places among a model's genes, if they are only some of those."""
 
     def measurements(self) -> "Features":
         """Without the categories."""
@@ -60,6 +63,16 @@ class Features:
         if place not in self.levels:
             return numbers
         return text_array([*self.levels[place], "", ""])[numbers.astype(np.intp)]
+
+
+class JointFiles(NamedTuple):
+    """The files of a joint map, by their names in it."""
+
+    paths: dict[str, str]
+    sizes: dict[str, int]
+    """The rows of each that `where` leaves, before any sample."""
+    sheet: list[Column]
+    """A sample sheet's columns, with a row for each of the paths."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +98,11 @@ class Metadata:
     """The input rows that `where` and `sample` left, from 0."""
     origins: list[Column] = field(default_factory=list)
     """For several files in one, each row's `file` and its `row` there."""
+    files: JointFiles | None = None
+    batches: Column | None = None
+    """The column that `integrate` names."""
+    reread: Callable[[], Table] | None = None
+    """Reads the input again, with a row for each line."""
     groups: Column | None = None
     """For several files in one, what to compare them by: the file, or its condition."""
     original: Original | None = None

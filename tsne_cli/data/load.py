@@ -1,6 +1,8 @@
 """From a path or an object to a dataset: read it, add its sidecar, and choose its columns."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +10,14 @@ import numpy as np
 from tsne_cli.arrays import Array
 from tsne_cli.data.columns.interpret import interpret
 from tsne_cli.data.columns.schema import Schema
+from tsne_cli.data.combine.gene_lists import shared_genes
 from tsne_cli.data.combine.maps import coordinates_for, read_map
 from tsne_cli.data.combine.sidecar import read_sidecar
+from tsne_cli.data.combine.stacking import with_rows
 from tsne_cli.data.dataset import Dataset, Features, Metadata
 from tsne_cli.data.read.filenames import parquet_parts
 from tsne_cli.data.shape import open_table
+from tsne_cli.data.table import Table
 from tsne_cli.data.write.output import is_stream
 from tsne_cli.errors import TsneError, UsageError
 from tsne_cli.matrices import values_of, with_values
@@ -29,9 +34,18 @@ def load_dataset(source: Data, settings: Settings, schema: Schema | None = None)
         metric, override = "precomputed", option("metric", "euclidean")
         table.notes.append(f"read as distances between the rows ({override} overrides)")
     sidecar = read_sidecar(table, typed, settings.reading)
+    shared = shared_genes(table, schema) if schema else None
+    schema = schema.narrowed(shared) if schema and shared is not None else schema
     features, metadata = interpret(table, sidecar, metric or "euclidean", settings, schema)
     title = "" if isinstance(source, InMemory) or is_stream(source) else Path(source).name
-    return Dataset(features, replace(metadata, source=str(source), title=title))
+    reread = partial(_reread, source, settings, metadata.chosen) if title else None
+    metadata = replace(metadata, source=str(source), title=title, reread=reread)
+    return Dataset(replace(features, shared=shared), metadata)
+
+
+def _reread(source: Data, settings: Settings, chosen: Array | None) -> Table:
+    table = open_table(source, settings)
+    return table if chosen is None else with_rows(table, chosen)
 
 
 def input_files(source: str, settings: Settings, *others: str | None) -> list[Path]:
@@ -61,10 +75,12 @@ def with_genes(features: Features, metadata: Metadata) -> Features:
     return Features(matrix, [column.name for column in columns], "euclidean", table.kind)
 
 
-def load_with_map(source: str, map_path: str, settings: Settings) -> tuple[Dataset, Array]:
+def load_with_map(
+    read: Callable[[Settings], Dataset], map_path: str, settings: Settings
+) -> tuple[Dataset, Array]:
     """The rows that the map holds, and their points."""
     map = read_map(map_path)
-    features, metadata = load_dataset(source, settings)
+    features, metadata = read(settings)
     points, how = coordinates_for(metadata, map)
     metadata.notes.append(f"matched the map's {', '.join(map.axes)} to the rows {how}")
     is_mapped: Array = np.isfinite(points.sum(axis=1))

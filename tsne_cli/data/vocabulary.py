@@ -28,6 +28,10 @@ GROUP_WORDS = CLUSTER_WORDS | _vocabulary(
 )
 LOOSE_GROUP_WORDS = _vocabulary("status type group quality condition result response")
 DESIGN_WORDS = _vocabulary("batch donor patient subject replicate plate fold split")
+BATCH_NAMES = _vocabulary(
+    "batch donor patient subject individual replicate plate sample origident run lane library "
+    "chemistry technology platform dataset study"
+)
 CODE_WORDS = _vocabulary("id idx code name no number num index encoded train test")
 COUNT_WORDS = _vocabulary("n num number count counts total age years score per rooms children")
 ID_WORDS = _vocabulary("id ids uuid guid barcode barcodes zipcode postcode")
@@ -71,6 +75,13 @@ def label_hint(name: str) -> Hint | None:
     if parts[-1] in GROUP_WORDS or parts[0] in ("leiden", "louvain") or parts == ("y",):
         return Hint.GROUP
     return Hint.DESIGN if len(parts) == 1 and parts[0] in DESIGN_WORDS and not is_coded else None
+
+
+def is_batch_name(name: str) -> bool:
+    """`batch`, `donor_id` or Seurat's `orig.ident`, but not `batch_size`."""
+    parts = words_in(name)
+    parts = parts[:-1] if len(parts) > 1 and parts[-1] in CODE_WORDS else parts
+    return "".join(parts) in BATCH_NAMES or parts[-1:] == ("batch",)
 
 
 def is_id_name(name: str) -> bool:

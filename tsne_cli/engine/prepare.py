@@ -1,15 +1,17 @@
 """From normalised rows to the space that `fit` takes: the metric, centring, and PCA if it helps."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from tsne_cli.arrays import Matrix
+from tsne_cli.arrays import Array, Matrix
 from tsne_cli.engine.neighbors.harmless_pca import harmless_width, worthwhile_widths
 from tsne_cli.engine.neighbors.listed import ListedNeighbors
 from tsne_cli.engine.neighbors.search import MOST_EXACT_ROWS
 from tsne_cli.engine.neighbors.spaces import Coordinates, DistanceMatrix, Space
 from tsne_cli.engine.neighbors.sparse_rows import space_of
+from tsne_cli.engine.preprocess.batches import fit_correction
 from tsne_cli.engine.preprocess.centering import center_and_scale
 from tsne_cli.engine.preprocess.metrics import SPARSE_HINT, as_metric_sees
 from tsne_cli.engine.preprocess.pca import Components, fit_components
@@ -84,6 +86,18 @@ def prepare_space(
         space = space_of(dense(matrix) if is_full or is_narrow else matrix, length, pool, metric)
     space.copies = copies
     return space, projection
+
+
+def integrated(space: Space, projection: Projection, batches: Array) -> tuple[Space, Projection]:
+    """Without the differences between batches. The space must be of coordinates, and is used up."""
+    correction = fit_correction(space.matrix, batches, space.pool)
+    correction.apply(space.matrix, batches, space.pool)
+    corrected = Coordinates(space.matrix, space.unit, space.pool, space.metric)
+    if space.copies is not None:  # Those in other batches differ now.
+        pairs = space.copies.astype(np.int64) * len(correction.offsets) + batches
+        _, firsts, groups = np.unique(pairs, return_index=True, return_inverse=True)
+        corrected.copies = firsts[groups].astype(np.uint32) if len(firsts) < space.rows else None
+    return corrected, replace(projection, correction=correction)
 
 
 def _reduce(matrix: Any, components: int | None, pool: Pool) -> tuple[Matrix, Components] | None:

@@ -43,14 +43,17 @@ def embed_to(
     def dataset() -> Dataset:
         with progress.stage("read"):
             features, metadata = read(settings)
-        check_format(to.format, metadata)
+        check_format("fcs" if to.copies else to.format, metadata)
         if to.model:
-            check_savable(features)
+            check_savable(features, metadata)
         return Dataset(features, metadata)
 
     with open_pool(settings.running.threads) as pool:
         needs_features = bool(
-            to.model or settings.writing.compare or (to.report and settings.analysis.wants_clusters)
+            to.model
+            or to.abundance
+            or settings.writing.compare
+            or (to.report and settings.analysis.wants_clusters)
         )
         prepared = prepare(
             dataset(), settings, pool, progress, None, needs_features, is_scored(to, settings)

@@ -1,6 +1,8 @@
 """`tsne explain`: a map, its clusters or given groups, and what marks each."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +14,15 @@ from tsne_cli.api.model import check_savable
 from tsne_cli.api.pipeline import check_settings, prepare
 from tsne_cli.api.report import Report
 from tsne_cli.arrays import Matrix
+from tsne_cli.data.combine.joint import load_together
 from tsne_cli.data.dataset import Dataset
 from tsne_cli.data.load import input_files, load_dataset, load_with_map
 from tsne_cli.data.write import check_format
 from tsne_cli.data.write.output import Output, is_stream, make_folder
 from tsne_cli.errors import UsageError
+from tsne_cli.jobs.batch.discovery import is_one_input
+from tsne_cli.jobs.batch.inputs import Inputs, find_inputs
+from tsne_cli.jobs.batch.together import joint_destinations, joint_table, sources_of
 from tsne_cli.jobs.outputs import pictures
 from tsne_cli.jobs.outputs.deliver import deliver, is_scored, write_report
 from tsne_cli.jobs.outputs.destinations import (
@@ -26,6 +32,8 @@ from tsne_cli.jobs.outputs.destinations import (
     check_outputs,
     choose_destinations,
     output_folder,
+    picture_name,
+    shared_stem,
 )
 from tsne_cli.jobs.outputs.job_summary import write_lines
 from tsne_cli.jobs.outputs.names import has_no_rival, longer_names, open_names
@@ -33,12 +41,12 @@ from tsne_cli.mentions import option
 from tsne_cli.plots.charts import Gallery
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Progress
-from tsne_cli.settings import Explaining, Settings
+from tsne_cli.settings import Batching, Explaining, Settings
 from tsne_cli.threads import open_pool
 
 
 def explain(
-    source: str, settings: Settings, explaining: Explaining, progress: Progress
+    source: str, settings: Settings, explaining: Explaining, batching: Batching, progress: Progress
 ) -> tuple[Report, Scene | None]:
     by = explaining.by
     check_settings(settings)
@@ -47,17 +55,20 @@ def explain(
         raise UsageError(
             f"{option('fidelity')} comes with a new map only", f"Drop it, or {option('map')}."
         )
-    to, tables, figure = _destinations(source, settings.updated(clusters=False), explaining.map)
+    is_joint = Path(source).is_dir() and not is_one_input(Path(source))
+    files = find_inputs([source], batching, settings) if is_joint else None
+    read = partial(load_together, sources_of(files)) if files else partial(load_dataset, source)
     settings = settings.updated(clusters=by is None, grouping=by)
+    to, tables, figure = _destinations(source, files, settings, explaining.map)
     settings = settings.updated(purpose="shared features") if to.model else settings
     if figure and not settings.running.dry_run:
         pictures.import_meanwhile()
     with open_pool(settings.running.threads) as pool:
         with progress.stage("read"):
-            dataset, points = _read(source, settings, explaining.map)
-        check_format(to.format, dataset.metadata)
+            dataset, points = _read(read, settings, explaining.map)
+        check_format("fcs" if to.copies else to.format, dataset.metadata)
         if to.model:
-            check_savable(dataset.features)
+            check_savable(*dataset)
         if by is not None:
             Groups.by(by, *dataset)  # Refuses a poor column before the map is made.
         prepared = prepare(dataset, settings, pool, progress, is_scored=is_scored(to, settings))
@@ -91,15 +102,17 @@ def _with_names(result: Fitted, explanation: Explanation) -> Scene:
     return replace(scene, colors=colors, names=None, names_classes=True)
 
 
-def _read(source: str, settings: Settings, map_path: str | None) -> tuple[Dataset, Matrix | None]:
+def _read(
+    read: Callable[[Settings], Dataset], settings: Settings, map_path: str | None
+) -> tuple[Dataset, Matrix | None]:
     if map_path is None:
-        return load_dataset(source, settings), None
-    dataset, points = load_with_map(source, map_path, settings)
+        return read(settings), None
+    dataset, points = load_with_map(read, map_path, settings)
     return dataset, points.astype(np.float32)
 
 
 def _destinations(
-    source: str, settings: Settings, map_path: str | None
+    source: str, files: Inputs | None, settings: Settings, map_path: str | None
 ) -> tuple[Destinations, dict[str, Output], Plot | None]:
     """The usual ones, the two tables, and the figure of markers."""
     writing, is_dry = settings.writing, settings.running.dry_run
@@ -108,25 +121,31 @@ def _destinations(
             "explain writes several files, so it needs a folder",
             f"Name one with {option('output', 'DIR')}.",
         )
-    inputs = [source, *map(str, input_files(source, settings, map_path))]
+    sources = sources_of(files) if files else {source: source}
+    inputs = [path for each in sources.values() for path in input_files(each, settings, map_path)]
     own = beside("stdin" if is_stream(source) else source, writing.format or "csv")
-    folder = output_folder(writing.output, own.parent)
+    folder = output_folder(writing.output, files.home if files else own.parent)
     if not is_dry:
         make_folder(folder)
-    wanted = longer_names((folder if folder.exists() else Path()) / own.name, Path(source))
+    folder = folder if folder.exists() else Path()
     with open_names(is_dry) as names:
-        table = names.choose(wanted, [source], has_no_rival(Path(source)))
-        stem = table.with_suffix("")
+        if files:
+            table = files.own_file(folder / joint_table(writing.format), names)
+        else:
+            wanted = longer_names(folder / own.name, Path(source))
+            table = names.choose(wanted, [source], has_no_rival(Path(source)))
+        plots = writing.plot or (() if writing.no_plot else (str(picture_name(table)),))
         if map_path and table.exists() and Path(map_path).exists() and table.samefile(map_path):
-            table = Path(f"{stem}.explained{table.suffix}")
-        plots = writing.plot or (() if writing.no_plot else (f"{stem}.png",))
-        to = choose_destinations(source, settings.updated(output=str(table), plot=plots), inputs)
+            table = table.with_suffix(f".explained{table.suffix}")
+    named = settings.updated(output=str(table), plot=plots)
+    if files:
+        to = joint_destinations(sources, named, inputs)
+    else:  # The clusters have their tables, even beside an NPY file.
+        to = choose_destinations(source, named.updated(clusters=False), inputs)
+    stem = shared_stem(str(table))
     tables = {kind: Output(f"{stem}.{kind}.csv") for kind in ("clusters", "markers")}
-    # It takes the map's format, so that both can go in one paper.
-    format = next((plot.format for plot in to.plots if plot.format != "html"), "png")
-    figure = None if writing.no_plot else Plot.at(Output(f"{stem}.markers.{format}"))
-    others = dict.fromkeys([*tables.values(), figure and figure.output], "csv")
+    figure = None if writing.no_plot else to.figure(f"{stem}.markers")
     check_outputs(
-        others | dict.fromkeys([to.embedding, to.model, to.report, *dict(to.plots)], "csv"), inputs
+        dict.fromkeys([*tables.values(), figure and figure.output, *to.outputs], "csv"), inputs
     )
     return replace(to, warnings=names.warnings), tables, figure

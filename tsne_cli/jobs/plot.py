@@ -1,10 +1,10 @@
 """`tsne plot`: draw a finished map again."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tsne_cli.api.scenes import PageSource, check_panels, names_to_show
+from tsne_cli.api.scenes import PageSource, as_map_saw, check_panels, names_to_show
 from tsne_cli.data.combine.annotations import annotate
 from tsne_cli.data.combine.maps import read_map
 from tsne_cli.data.load import input_files
@@ -34,6 +34,7 @@ def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) 
     check_outputs({destination.output: destination.format}, [source, *inputs])
     if destination.format != "html":
         pictures.import_meanwhile()
+    settings = settings.updated(compensate=False) if drawing.raw else settings
     with progress.stage("read"):
         map = read_map(source, None if drawing.data else settings.reading)
         found = annotate(map, drawing.color, drawing.data, settings)
@@ -48,6 +49,11 @@ def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) 
         names=names_to_show(found.ids, placed, is_plain=not found.colors),
         axes=MAP_AXES if is_ours else tuple(map.axes),
     )
+    if found.measurements and found.of_features:
+        shown = replace(found.measurements, matrix=found.measurements.matrix[placed])
+        scene = as_map_saw(
+            scene, found.of_features, shown, None if drawing.raw else settings.preparing
+        )
 
     def page_source() -> PageSource:
         ids, notation = [column.name for column in found.ids], Notation.of(settings.reading)

@@ -1,6 +1,7 @@
 """`tsne score`: how faithful a map is, whichever tool made it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from tsne_cli.api.pipeline import check_settings, plan_for, prepare
 from tsne_cli.api.report import Report
 from tsne_cli.arrays import Matrix, classes_of
 from tsne_cli.data.dataset import Metadata
-from tsne_cli.data.load import input_files, load_with_map
+from tsne_cli.data.load import input_files, load_dataset, load_with_map
 from tsne_cli.data.write.output import Output
 from tsne_cli.engine.fit import Fit, find_affinities, without_repeats
 from tsne_cli.engine.neighbors.spaces import Space
@@ -35,7 +36,7 @@ def score(source: str, map_path: str, settings: Settings, progress: Progress) ->
     check_apart_from([Output(STANDARD_STREAM, "report")], inputs)  # Where the scores are printed.
     with open_pool(settings.running.threads) as pool:
         with progress.stage("read"):
-            dataset, points = load_with_map(source, map_path, settings)
+            dataset, points = load_with_map(partial(load_dataset, source), map_path, settings)
         plan = plan_for(dataset.features, replace(settings.tsne, dims=points.shape[1]))
         report, _, space, *_ = prepare(dataset, settings, pool, progress, plan, keep_features=False)
         del dataset

@@ -1,10 +1,11 @@
-"""What a figure of markers shows."""
+"""What a figure about groups shows: their markers, or their shares of each file."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from tsne_cli.arrays import Array
+from tsne_cli.plots.palette import Coloring
 
 
 class MarkerChart(NamedTuple):
@@ -49,3 +50,19 @@ class Gallery(NamedTuple):
 
     def texts(self) -> list[str]:
         return [self.title, *self.groups]
+
+
+class ShareChart(NamedTuple):
+    title: str
+    groups: list[str]
+    shares: Array
+    """By file and group."""
+    conditions: Coloring
+    """Of the files."""
+
+    def texts(self) -> list[str]:
+        named = [group.name for group in self.conditions.groups]
+        return [self.title, *self.groups, self.conditions.title, *named, "%"]
+
+
+Chart: TypeAlias = MarkerChart | Gallery | ShareChart

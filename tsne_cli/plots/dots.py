@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from tsne_cli.arrays import Array
-from tsne_cli.plots.palette import GREY, Group
+from tsne_cli.plots.palette import GREY, RARE_SHARE, Group
 from tsne_cli.plots.raster import pixels_of, rasterize
 
 MOST_SHAPES = 20_000
 POINTS_PER_LAYER, MOST_LAYERS, MOST_ARTISTS = 300, 12, 400
 FULL_SIDE = 6.4
 FINEST_DPI = 300
-RARE_SHARE, RARE_ROWS = 0.01, 200
+RARE_ROWS = 200
 
 
 def dot_size(rows: int, side: float) -> float:
@@ -35,7 +35,7 @@ def draw_dots(axes: Axes, points: Array, groups: list[Group], limits: Array, cro
     width, height = np.asarray(axes.bbox.size) / axes.figure.dpi
     size, opacity = dot_size(len(points), width), opacity_for(len(points))
     few = min(RARE_SHARE * len(points), RARE_ROWS, len(points) / max(3 * len(groups), 1))
-    rare = [g for g in groups if g.name and g.color != GREY and len(g.rows) < few]
+    rare = [g for g in groups if g.stands_out or (g.name and g.color != GREY and len(g.rows) < few)]
     common = [g for g in groups if len(g.rows) and not any(g is other for other in rare)]
     if crowd > MOST_SHAPES and len(points) > 10 * POINTS_PER_LAYER:
         dpi = min(axes.figure.dpi, FINEST_DPI)

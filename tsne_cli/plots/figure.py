@@ -11,18 +11,19 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from PIL import Image
 
 from tsne_cli.errors import UsageError
 from tsne_cli.mentions import option
-from tsne_cli.plots.charts import Gallery, MarkerChart
+from tsne_cli.plots.charts import Chart
 from tsne_cli.plots.dots import FULL_SIDE, dot_size, draw_dots
 from tsne_cli.plots.fonts import families_for
 from tsne_cli.plots.keys import CROSS, add_key
 from tsne_cli.plots.map_text import name_classes, name_points
-from tsne_cli.plots.palette import GREY
+from tsne_cli.plots.palette import GREY, shades
 from tsne_cli.plots.panels import Panel, Sheet, with_backdrop
 from tsne_cli.plots.scene import bounds_of, limits_of
 from tsne_cli.settings import PictureFormat, PictureSize
@@ -80,7 +81,7 @@ def image_of(figure: Figure) -> Image.Image:
 
 
 @contextmanager
-def styled_for(sheet: Sheet | MarkerChart | Gallery) -> Iterator[list[str]]:
+def styled_for(sheet: Sheet | Chart) -> Iterator[list[str]]:
     """Our style, whatever the user's, with fonts for the sheet's text. Gives any warning."""
     families, missing = families_for("".join(sheet.texts()).replace("\n", "") + "…")
     unshown = f"no installed font has {' '.join(sorted(missing)[:5])}, so the picture shows boxes"
@@ -94,7 +95,8 @@ def styled_for(sheet: Sheet | MarkerChart | Gallery) -> Iterator[list[str]]:
 def figure_of(sheet: Sheet, picture_size: PictureSize) -> Figure:
     panels = sheet.panels
     columns = sheet.columns or (len(panels) if len(panels) <= 3 else math.ceil(len(panels) ** 0.5))
-    rows = math.ceil(len(panels) / columns)
+    cells = sheet.cells or range(len(panels))
+    rows = cells[-1] // columns + 1
     side = FULL_SIDE if len(panels) == 1 else max(min(13 / max(columns, rows), 4.8), 2.2)
     figure = NotebookFigure((1, 1), dpi=picture_size.dpi)
     FigureCanvasAgg(figure)
@@ -105,13 +107,15 @@ def figure_of(sheet: Sheet, picture_size: PictureSize) -> Figure:
     lefts, rights = np.zeros((2, columns))
     aspect = max(map(_aspect, panels))
     room = picture_size.size[1] - 2 * MARGIN if picture_size.size[1:] else rows * side * aspect
-    for place, (panel, axes) in enumerate(zip(panels, all_axes, strict=True)):
+    for place, panel, axes in zip(cells, panels, all_axes, strict=True):
         lefts[place % columns] = max(lefts[place % columns], _left_margin(panel, axes))
         if panel.key:
             width = add_key(axes, panel.key, room / rows, _crosses(panel))
             rights[place % columns] = max(rights[place % columns], width)
     if sheet.key:
-        rights[-1] = add_key(all_axes[columns - 1], sheet.key, room, _crosses(panels[-1]))
+        height = room / rows if sheet.cells else room
+        width = add_key(all_axes[columns - 1], sheet.key, height, _crosses(panels[-1]))
+        rights[-1] = max(rights[-1], width)
     lines = max(panel.view.title.count("\n") + bool(panel.view.title) for panel in panels)
     above = title_size / 56 * lines + 0.08 * bool(lines)
     below = max(0.3 * bool(p.view.axes[0]) + 0.2 * _has_ticks(p) for p in panels) + 0.12
@@ -122,7 +126,7 @@ def figure_of(sheet: Sheet, picture_size: PictureSize) -> Figure:
     left = (width - columns * side - spare[0]) / 2 + 0.2
     top = (height + rows * side * aspect + spare[1]) / 2 - MARGIN
     crowd = sum(len(p.view.points) + (0 if p.backdrop is None else len(p.backdrop)) for p in panels)
-    for place, (panel, axes) in enumerate(zip(panels, all_axes, strict=True)):
+    for place, panel, axes in zip(cells, panels, all_axes, strict=True):
         row, column = divmod(place, columns)
         x = left + column * side + lefts[: column + 1].sum() + rights[:column].sum()
         y = top - (row + 1) * (above + side * aspect) - row * below
@@ -206,7 +210,11 @@ def _left_margin(panel: Panel, axes: Axes) -> float:
 def _draw_panel(axes: Axes, panel: Panel, side: float, aspect: float, crowd: int) -> None:
     points, groups = with_backdrop(panel)
     limits = limits_of(points, panel.view.to_scale, aspect)
-    draw_dots(axes, points, groups, limits, crowd)
+    if panel.density:
+        colors, extent = ListedColormap(shades()), tuple(panel.density.limits.T.ravel())
+        axes.imshow(panel.density.image, colors, vmin=0, vmax=1, extent=extent, aspect="auto")
+    else:
+        draw_dots(axes, points, groups, limits, crowd)
     axes.set(xlim=limits[:, 0], ylim=limits[:, 1])
     own = panel.view.points
     if panel.crossed is not None:

@@ -1,4 +1,4 @@
-"""What marks each group, as a figure: a dot plot, a heat map, or rows of images."""
+"""A figure with a line for each group: a dot plot, a heat map, images, or shares of files."""
 
 from typing import Any
 
@@ -9,22 +9,37 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from tsne_cli.arrays import Array
-from tsne_cli.plots.charts import Gallery, MarkerChart
+from tsne_cli.plots.charts import Chart, Gallery, MarkerChart, ShareChart
 from tsne_cli.plots.dots import dot_style
 from tsne_cli.plots.figure import NotebookFigure
+from tsne_cli.plots.keys import add_key
 
 # In inches.
 CELL, IMAGE, KEY, PAD = 0.24, 0.55, 1.7, 0.2
 # The diameter of the largest dot, in points.
 FULL_DOT = 15
+SHARES_WIDTH, LANE, MOST_LANES = 5, 0.16, 6
+SHARE_TICKS = (0, 0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)
 
 
-def marker_figure(chart: MarkerChart | Gallery, dpi: int) -> Figure:
+def marker_figure(chart: Chart, dpi: int) -> Figure:
     figure = NotebookFigure((1, 1), dpi=dpi)
     FigureCanvasAgg(figure)
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_yticks(range(len(chart.groups)), chart.groups)
     axes.tick_params(labelsize=9, length=0)
+    if isinstance(chart, ShareChart):
+        height = _draw_shares(axes, chart)
+        _fit(
+            figure,
+            axes,
+            chart.title,
+            SHARES_WIDTH,
+            height,
+            add_key(axes, chart.conditions, height) + PAD,
+            PAD,
+        )
+        return figure
     if isinstance(chart, Gallery):
         _draw_images(axes, chart)
         _fit(
@@ -53,6 +68,39 @@ def marker_figure(chart: MarkerChart | Gallery, dpi: int) -> Figure:
     if chart.shares is not None:
         _add_size_key(axes, _fullest(chart.shares), (1 + PAD / width, 1 - 0.85 / height))
     return figure
+
+
+def _draw_shares(axes: Axes, chart: ShareChart) -> float:
+    """A dot for each file, and a bar at each condition's median. Returns the panel's height."""
+    conditions, lines = chart.conditions.groups, np.arange(len(chart.groups))
+    lanes = len(conditions) if len(conditions) <= MOST_LANES else 1
+    for place, condition in enumerate(conditions):
+        roots, lane = (
+            np.sqrt(chart.shares[condition.rows]),
+            lines + 0.8 * ((place % lanes + 0.5) / lanes - 0.5),
+        )
+        axes.plot(
+            roots.ravel(),
+            np.tile(lane, len(roots)),
+            **dot_style(condition.color, 5),
+            alpha=0.75,
+            clip_on=False,
+        )
+        if len(roots) > 2:
+            axes.vlines(
+                np.median(roots, axis=0),
+                lane - 0.4 / lanes,
+                lane + 0.4 / lanes,
+                "black",
+                lw=1,
+                zorder=3,
+            )
+    for line in lines[::2]:
+        axes.axhspan(line - 0.5, line + 0.5, color="#f2f2f2", lw=0, zorder=0)
+    axes.set_xticks(np.sqrt(SHARE_TICKS), [f"{share:.0%}" for share in SHARE_TICKS])
+    axes.set(xlim=(0, 1.04 * np.sqrt(chart.shares.max())), ylim=(len(lines) - 0.5, -0.5))
+    axes.set_xlabel("share of a file's rows, on a square-root scale", size=9)
+    return max(CELL, LANE * lanes, 2 / len(lines)) * len(lines)
 
 
 def _draw_cells(axes: Axes, chart: MarkerChart) -> Any:
@@ -112,7 +160,15 @@ def _draw_images(axes: Axes, gallery: Gallery) -> None:
     axes.set(xlim=(-0.5, centres[-1] + 0.5), ylim=(len(gallery.groups) - 0.5, -0.5), frame_on=False)
 
 
-def _fit(figure: Figure, axes: Axes, title: str, width: float, height: float, right: float) -> None:
+def _fit(
+    figure: Figure,
+    axes: Axes,
+    title: str,
+    width: float,
+    height: float,
+    right: float,
+    foot: float = 0,
+) -> None:
     """A figure just large enough for a panel of this size, with its labels."""
     left, below = (
         PAD
@@ -121,7 +177,7 @@ def _fit(figure: Figure, axes: Axes, title: str, width: float, height: float, ri
     )
     heading = axes.set_title(title, loc="left", size=11)
     total_width = left + max(width + right, heading.get_window_extent().width / figure.dpi + PAD)
-    total_height = max(below + height, 2.1) + 2 * PAD
+    total_height = max(foot + below + height, 2.1) + 2 * PAD
     figure.set_size_inches(total_width, total_height)
     bottom = total_height - 2 * PAD - height
     axes.set_position(

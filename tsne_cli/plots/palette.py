@@ -43,6 +43,7 @@ GREY = "#c4c4c4"
 # Eight even steps along viridis, by van der Walt and Smith. The summary cannot wait for matplotlib.
 VIRIDIS = ("#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#fde725")
 SHADES = 32
+RARE_SHARE = 0.01
 LONGEST_LABEL = 48
 NO_ROWS = np.empty(0, np.intp)
 
@@ -51,6 +52,8 @@ class Group(NamedTuple):
     name: str
     color: str
     rows: NDArray[np.intp]
+    stands_out: bool = False
+    """Whether it is drawn over the rest, though it is no class."""
 
 
 class Coloring(NamedTuple):
@@ -84,11 +87,13 @@ def plain(rows: int, color: str = COLORS[0]) -> Coloring:
     return Coloring("", [Group("", color, np.arange(rows))])
 
 
-def coloring_of(title: str, values: Array, colors: Mapping[str, str] | None = None) -> Coloring:
+def coloring_of(
+    title: str, values: Array, colors: Mapping[str, str] | None = None, is_marker: bool = False
+) -> Coloring:
     """Floats measure something. Text names classes, whose colours may be given."""
     title = printable(title, LONGEST_LABEL)
     if values.dtype.kind == "f":
-        return _shaded(title, values)
+        return _shaded(title, values, is_marker)
     classes = classes_of(values)
     unlabelled = classes.pop("", NO_ROWS)
     if colors is None:
@@ -134,19 +139,25 @@ def shades(number: int = SHADES, reach: float = 1) -> list[str]:
     return ["#" + bytes(map(round, shade)).hex() for shade in zip(*channels, strict=True)]
 
 
-def _shaded(title: str, values: Array) -> Coloring:
-    """The scale leaves out the extremes, which would flatten it. Shares keep their 0 to 1."""
+def _shaded(title: str, values: Array, is_marker: bool) -> Coloring:
+    """The scale leaves out the extremes, which would flatten it, but never a marker's highest.
+
+    Shares keep their 0 to 1.
+    """
     known = np.isfinite(values)
     measured = values[known] if known.any() else np.zeros(1)
-    low, high = map(float, np.quantile(measured, [0.01, 0.99], method="nearest"))
+    low, high = map(
+        float, np.quantile(measured, [0.01, 1 if is_marker else 0.99], method="nearest")
+    )
     if high == low:  # As for a gene that under 1% of the cells express.
         low, high = float(measured.min()), float(measured.max())
     if measured.min() >= 0 and 0.5 < measured.max() <= 1:
         low, high = 0, 1
     high = high if high > low else low + max(abs(low), 1)
     shade_of = np.clip(np.floor((values - low) / (high - low) * SHADES), 0, SHADES - 1)
+    is_rare = is_marker and bool(np.mean(shade_of >= SHADES / 2) < RARE_SHARE)
     groups = [
-        Group("", color, np.flatnonzero(known & (shade_of == s)))
+        Group("", color, np.flatnonzero(known & (shade_of == s)), is_rare and s >= SHADES / 2)
         for s, color in enumerate(shades())
     ]
     return Coloring(title, [Group("", GREY, np.flatnonzero(~known)), *groups], (low, high))

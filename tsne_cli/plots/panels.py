@@ -1,17 +1,20 @@
 """Which panels a picture has: of one scene, or of many on a contact sheet."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tsne_cli.arrays import Array, classes_of
+from tsne_cli.arrays import Array, classes_of, slices
+from tsne_cli.plots.density import Density, densities_of
 from tsne_cli.plots.palette import GREY, LONGEST_LABEL, Coloring, Group
 from tsne_cli.plots.scene import Scene, View, views_of
 from tsne_cli.text import counted, natural, printable
 
 FEWEST_CLASSES_NAMED = 8
-MOST_GROUP_PANELS = 63
+MOST_GROUP_PANELS, MOST_DENSITIES, DENSITY_COLUMNS = 63, 23, 6
+DENSITY_KEY = Coloring("density, as a share of the highest", [], (0, 1))
 LONGEST_TITLE = 90
 
 
@@ -26,6 +29,8 @@ class Panel:
     named_classes: bool = False
     crossed: Array | None = None
     lanes: list[str] | None = None
+    density: Density | None = None
+    """Drawn in place of the dots."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class Sheet:
     columns: int | None = None
     key: Coloring | None = None
     """One key for all panels."""
+    cells: list[int] | None = None
+    """Each panel's place in the grid, if some are left empty."""
 
     def texts(self) -> Iterator[str]:
         yield self.title
@@ -84,9 +91,27 @@ def sheet_of(scene: Scene) -> Sheet:
         Panel(view._replace(axes=_printable(view.axes)), main) for view in scene.comparisons
     ]
     panels = compared + maps + facets
+    if scene.groups is not None and len(facets) <= MOST_DENSITIES and scene.points.shape[1] > 1:
+        dots = [maps[0], *facets]
+        rest = [replace(panel, key=panel.key or main) for panel in (*more, *compared, *maps[1:])]
+        return _over_densities(title, dots, _density_panels(maps[0], scene.groups), rest, main)
     if not more:
         return Sheet(title, panels, key=main)
     return Sheet(title, [*panels[:-1], replace(panels[-1], key=main), *more])
+
+
+def _over_densities(
+    title: str, dots: list[Panel], densities: list[Panel], rest: list[Panel], key: Coloring
+) -> Sheet:
+    """Each row of dots has the densities of the same groups under it."""
+    columns = math.ceil(len(dots) / math.ceil(len(dots) / DENSITY_COLUMNS))
+    densities[columns - 1] = replace(densities[columns - 1], key=DENSITY_KEY)
+    rows = [own[row] for row in slices(len(dots), columns) for own in (dots, densities)]
+    rows += [rest[row] for row in slices(len(rest), columns)]
+    cells = [
+        number * columns + place for number, row in enumerate(rows) for place in range(len(row))
+    ]
+    return Sheet(title, [panel for row in rows for panel in row], columns, key, cells)
 
 
 def thumbnail(caption: str, points: Array, coloring: Coloring) -> Panel:
@@ -126,6 +151,20 @@ def _group_panels(whole: Panel, groups: Array) -> list[Panel]:
         coloring = whole.coloring.among(rows, len(points))
         panels.append(Panel(view, coloring, backdrop=points))
     return panels
+
+
+def _density_panels(whole: Panel, groups: Array) -> list[Panel]:
+    """All rows, and then each group."""
+    points, members = whole.view.points, classes_of(groups)
+    names = sorted(members, key=natural)
+    titles = ["all together", *(printable(name or "none", LONGEST_LABEL) for name in names)]
+    densities = densities_of(points, [np.arange(len(points)), *(members[name] for name in names)])
+    return [
+        Panel(
+            whole.view._replace(title=f"{title}\ndensity", axes=("", "")), DENSITY_KEY, density=own
+        )
+        for title, own in zip(titles, densities, strict=True)
+    ]
 
 
 def with_backdrop(panel: Panel) -> tuple[Array, list[Group]]:

@@ -28,19 +28,17 @@ def rasterize(
         own = pixels[np.concatenate([group.rows for group in layer])]
         counts = [len(group.rows) for group in layer]
         channels = np.array([rgb(group.color) for group in layer], float).T
-        cover = _blurred(own, None, shape, diameter)
+        cover = blurred(own, None, shape, diameter)
         # A dot's rim is cut off sharply, or the blur would look like fog.
         alpha = 1 - np.exp(-np.float32(2.2 * opacity) * cover * np.minimum(2 * cover, 1))
         share = alpha / np.maximum(cover, np.float32(1e-9))
         image *= 1 - alpha
         for plane, channel in zip(image, channels, strict=True):
-            plane += share * _blurred(own, channel.repeat(counts), shape, diameter)
+            plane += share * blurred(own, channel.repeat(counts), shape, diameter)
     return np.stack([*(image + 0.5).astype(np.uint8), np.full(shape, 255, np.uint8)], axis=-1)
 
 
-def _blurred(
-    pixels: Array, weights: Array | None, shape: tuple[int, int], diameter: float
-) -> Array:
+def blurred(pixels: Array, weights: Array | None, shape: tuple[int, int], diameter: float) -> Array:
     """The weights' sums, spread by a Gaussian, the one round shape that two passes can draw."""
     plane = np.bincount(pixels, weights, shape[0] * shape[1]).astype(np.float32).reshape(shape)
     for _ in range(2):

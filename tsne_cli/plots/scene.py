@@ -1,6 +1,6 @@
 """All that a picture of one map shows, and the flat views of it that can be drawn."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from tsne_cli.arrays import Array
 from tsne_cli.plots.palette import Coloring, coloring_of, plain
 
 MAP_AXES = ("t-SNE 1", "t-SNE 2", "t-SNE 3")
+MOST_ANIMATED = 100_000
 
 
 class View(NamedTuple):
@@ -40,6 +41,10 @@ class Scene:
     class_colors: Mapping[str, str] | None = None
     names_classes: bool = False
     """Whether even a few classes have their names on the map."""
+    markers: Collection[str] = ()
+    """The colours whose few highest values are what matters, as a rare cell type's gene's are."""
+    earlier: Array | None = None
+    """Where the rows were on the map that this one follows."""
 
     def alone(self) -> "Scene":
         """Only the map, in its main colours."""
@@ -48,7 +53,7 @@ class Scene:
 
     def colorings(self) -> list[Coloring]:
         colorings = [
-            coloring_of(name, values, None if place else self.class_colors)
+            coloring_of(name, values, None if place else self.class_colors, name in self.markers)
             if name
             else plain(len(self.points))
             for place, (name, values) in enumerate(self.colors.items())

@@ -16,6 +16,7 @@ Stage = Literal[
     "audit",
     "explain",
     "write",
+    "count",
     "score",
     "plot",
     "markers",

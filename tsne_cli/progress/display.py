@@ -21,9 +21,10 @@ TITLES: dict[Stage, str] = {
     "audit": "Auditing",
     "explain": "Finding markers",
     "write": "Writing",
+    "count": "Counting each file's rows",
     "score": "Scoring",
     "plot": "Drawing",
-    "markers": "Drawing the markers",
+    "markers": "Drawing the charts",
     "animate": "Animating",
 }
 REFRESH_SECONDS = 0.1

@@ -11,7 +11,7 @@ from tsne_cli.settings import Drawing, PictureSize, updated
 EPILOG = """\b
 Examples:
   tsne plot iris.tsne.csv --title "Three irises" -o iris.pdf
-  tsne plot cells.tsne.csv --data cells.h5ad --key raw/X --color CD3E,MS4A1
+  tsne plot cells.tsne.csv --data cells.h5ad --color CD3E,MS4A1
   tsne plot iris.tsne.csv -o iris.html
 """
 OPTIONS = [
@@ -26,13 +26,14 @@ OPTIONS = [
         "The map's data, to colour by. A page gets its features. Reading options are for it.",
         FILE,
     ),
+    flag("--raw", "Colour by values as they are stored, not logged or compensated."),
     flag("--exclude", "Columns to leave out of the picture or page.", "LIST"),
     flag("--title", "The title. The file's name if not given.", "TEXT"),
     flag("--size", "The picture's width, or its width and height, in inches.", "W[xH]"),
     flag("--dpi", "Pixels to the inch."),
     flag("-o --output", "The picture: PNG, SVG, PDF or HTML. NAME.tsne.png if not given.", FILE),
     *named("no_label where delimiter decimal encoding header skip_lines transpose key na_values"),
-    *named("quiet debug"),
+    *named("compensate normalize cofactor quiet debug"),
 ]
 
 

@@ -10,7 +10,7 @@ from tsne_cli.data.columns.categories import encode
 from tsne_cli.data.columns.labels import read_classes
 from tsne_cli.data.columns.long import refuse_long
 from tsne_cli.data.columns.missing import Filled, Located, fill_missing
-from tsne_cli.data.columns.roles import assign_roles, describe_role, role_notes
+from tsne_cli.data.columns.roles import assign_roles, describe_role, find_beside, role_notes
 from tsne_cli.data.columns.rows import choose_rows
 from tsne_cli.data.columns.rules import cytometry_kind
 from tsne_cli.data.columns.schema import Schema, match_features
@@ -39,7 +39,9 @@ def interpret(
     if schema:
         table, matched = match_features(table, schema, typed, notation)
     table = replace(table, columns=[*table.columns, *sidecar])
-    verdicts = assign_roles(table, sidecar, typed, notation, matched)
+    integrate = settings.preparing.integrate
+    batch = None if integrate is None else find_beside(table, sidecar, integrate, "integrate")
+    verdicts = assign_roles(table, sidecar, typed, notation, matched, batch)
     chosen = choose_rows(table, typed, settings.tsne.seed, notation)
     if not (schema or typed.columns or typed.categorical not in (None, "none")):
         whole = (
@@ -88,6 +90,7 @@ def interpret(
         carried=carried,
         private=[column.name for column in beside if verdicts[column].is_private],
         chosen=chosen,
+        batches=carried[beside.index(batch)] if batch in beside else None,
         original=table.original,
         index=table.index,
         notes=notes,

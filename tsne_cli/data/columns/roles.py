@@ -39,6 +39,7 @@ def assign_roles(
     chosen: Columns,
     notation: Notation,
     matched: Matched | None = None,
+    batch: Column | None = None,
 ) -> dict[Column, Verdict]:
     """A verdict for each column, of which one at most is the label."""
     if chosen.label is not None and chosen.no_label:
@@ -46,7 +47,7 @@ def assign_roles(
             f"{option('label')} and {option('no_label', True)} contradict each other",
             "Give one of them.",
         )
-    label = None if chosen.label is None else _find_label(table, sidecar, chosen.label, "label")
+    label = None if chosen.label is None else find_beside(table, sidecar, chosen.label, "label")
     is_own = label is not None and label not in sidecar
     verdicts = judge_with_outcome(table, notation, label_given=is_own)
     if len(sidecar) == 1 and not _names_rows(sidecar[0], verdicts[sidecar[0]]):
@@ -78,8 +79,11 @@ def assign_roles(
         if matched.label:
             verdicts[matched.label] = Verdict("label", "as in training", Rank.AS_IN_MODEL)
     if chosen.grouping is not None:
-        grouping = _find_label(table, sidecar, chosen.grouping, "by")
+        grouping = find_beside(table, sidecar, chosen.grouping, "by")
         verdicts[grouping] = Verdict("label", option("by"), max(verdicts[grouping].rank, Rank.CODE))
+    if batch and not verdicts[batch].is_private:  # No feature, even where categories are.
+        rank = max(verdicts[batch].rank, Rank.CODE)
+        verdicts[batch] = Verdict("label", option("integrate"), rank)
     if label is not None:
         verdicts[label] = Verdict("label", option("label"))
     if chosen.columns is None and not matched:
@@ -160,7 +164,7 @@ def _names_rows(column: Column, verdict: Verdict) -> bool:
     return verdict.role == "id" and 2 * len(set(column.as_text().tolist())) > len(column.as_text())
 
 
-def _find_label(table: Table, sidecar: Sequence[Column], typed: str, asker: str) -> Column:
+def find_beside(table: Table, sidecar: Sequence[Column], typed: str, asker: str) -> Column:
     """With a sidecar, a name or number counts in that file first."""
     try:
         return find_column(sidecar or table.columns, typed, asker)

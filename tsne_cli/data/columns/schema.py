@@ -50,6 +50,10 @@ class Schema:
             scale_of(features),
         )
 
+    def narrowed(self, places: Array) -> "Schema":
+        names = [self.features[place] for place in places]
+        return replace(self, features=names, medians=self.medians[places])
+
 
 class Matched(NamedTuple):
     features: list[Column]

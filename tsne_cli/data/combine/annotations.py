@@ -11,14 +11,16 @@ from tsne_cli.data.columns.labels import read_classes, shown_as
 from tsne_cli.data.columns.outcomes import judge_with_outcome
 from tsne_cli.data.columns.profile import Profile
 from tsne_cli.data.columns.rows import parse_condition, rows_meeting
-from tsne_cli.data.columns.rules import judge_columns
+from tsne_cli.data.columns.rules import cytometry_kind, judge_columns
 from tsne_cli.data.columns.selection import find_columns
 from tsne_cli.data.columns.verdicts import Verdict, likeliest_label
-from tsne_cli.data.combine.maps import Map, rows_behind
+from tsne_cli.data.combine.maps import Map, origins_in, rows_behind
 from tsne_cli.data.dataset import Features
 from tsne_cli.data.notation import Notation
+from tsne_cli.data.read.anndata import ANNDATA
 from tsne_cli.data.shape import open_table
 from tsne_cli.data.table import Column, Table, unique_names
+from tsne_cli.errors import UsageError
 from tsne_cli.matrices import values_of, with_values
 from tsne_cli.settings import Settings
 from tsne_cli.text import counted
@@ -42,6 +44,9 @@ class Annotations:
 
     colors: dict[str, Array]
     """Labels as text, and measurements as floats."""
+    of_features: list[str]
+    """The colours that are among the `measurements`."""
+    measurements: Features | None
     ids: list[Column]
     columns: Callable[[], list[Column]]
     """The map's own and those coloured by, as typed."""
@@ -57,9 +62,11 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
     verdicts = judge_columns(own, notation)
     behind, rows = replace(own, columns=[]), np.arange(own.rows)
     if source is not None:
-        behind, rows = _behind(map, source, settings)
-        if absent := int((rows < 0).sum()):
-            notes.append(f"{behind.name} has nothing for {counted(absent, 'row')}")
+        behind, rows = _behind(map, source, typed, settings)
+    elif own.format == ANNDATA and Path(own.name).is_file() and not _has_all(own.columns, typed):
+        behind, rows = _behind(map, own.name, typed, settings.updated(key=None))
+    if absent := int((rows < 0).sum()):
+        notes.append(f"{behind.name} has nothing for {counted(absent, 'row')}")
     everything = own.columns + behind.columns
     excluded = find_columns(everything, settings.columns.exclude or (), "exclude")
     verdicts |= dict.fromkeys(verdicts.keys() & excluded, Verdict("carried", "", is_private=True))
@@ -88,8 +95,17 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
         return [replace(column, name=name) for column, name in zip(listed, names, strict=True)]
 
     def features(lines: Array) -> tuple[Features | None, Array]:
-        found = _features(behind, rows[lines].clip(0), excluded, notation)
+        found = _features(behind, rows[lines].clip(0), excluded, notation) if source else None
         return found, np.flatnonzero(rows[lines] < 0)
+
+    # An FCS copy holds the channels beside the map.
+    data = behind if behind.columns or not cytometry_kind(own) else own
+    measured = {
+        _name(c, typed): c.name for c in chosen if (c in verdicts) == (data is own) and c.is_numeric
+    }
+    measurements = _features(data, rows.clip(0), (), notation) if typed and measured else None
+    names = set(measurements.names if measurements else ())
+    of_features = [title for title, name in measured.items() if name in names]
 
     ids = own.detach([c for c, v in verdicts.items() if v.role == "id" and c.name != "row"])
     conditions, wanted = settings.columns.where, np.ones(own.rows, bool)
@@ -98,20 +114,29 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
         beside = [c if c in axes else on_map(c) for c in axes + everything if c in tested]
         wanted = rows_meeting(Table(own.name, "", own.rows, beside), conditions, notation)
     colors = {name: values_to_show(column, notation) for name, column in shown.items()}
-    return Annotations(colors, ids, columns, features, notes, wanted)
+    return Annotations(colors, of_features, measurements, ids, columns, features, notes, wanted)
 
 
-def _behind(map: Map, source: str, settings: Settings) -> tuple[Table, Array]:
+def _behind(map: Map, source: str, typed: Sequence[str], settings: Settings) -> tuple[Table, Array]:
     """The data, and its row for each line of the map. A joint map's data is a folder."""
     settings = settings.updated(metric="euclidean")
-    columns = {column.name: column for column in map.table.columns}
-    if {"file", "row"} <= columns.keys() and columns["row"].is_numeric and Path(source).is_dir():
+    if (origins := origins_in(map.table)) and Path(source).is_dir():
         from tsne_cli.data.combine.joint import rows_of_files
 
-        numbers = map.table.numbers(columns["row"])
-        return rows_of_files(Path(source), columns["file"].as_text(), numbers, settings)
+        files, numbers = origins[0].as_text(), map.table.numbers(origins[1])
+        paths = {name: str(Path(source, name)) for name in set(files)}
+        return rows_of_files(paths, files, numbers, settings), np.arange(len(files))
     behind = open_table(source, settings)
+    if behind.genes and not _has_all(map.table.columns + behind.columns, typed):
+        behind = behind.genes()
     return behind, rows_behind(map, behind)
+
+
+def _has_all(columns: list[Column], typed: Sequence[str]) -> bool:
+    try:
+        return all(find_columns(columns, item, "color") for item in typed)
+    except UsageError:
+        return False
 
 
 def _features(
@@ -126,7 +151,8 @@ def _features(
     if codes := notation.missing_codes:
         values = values_of(matrix)
         matrix = with_values(matrix, np.where(np.isin(values, codes), np.nan, values))
-    return Features(matrix, names, "euclidean", data.kind, row_shape=data.row_shape)
+    kind = cytometry_kind(data) or data.kind
+    return Features(matrix, names, "euclidean", kind, stated=data.stated, row_shape=data.row_shape)
 
 
 def _likeliest(table: Table, verdicts: dict[Column, Verdict]) -> list[Column]:

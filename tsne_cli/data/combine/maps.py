@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tsne_cli.arrays import Array
 from tsne_cli.data.columns.outcomes import judge_with_outcome
 from tsne_cli.data.combine.joining import find_keys, id_columns, rows_by_key
-from tsne_cli.data.dataset import Metadata
+from tsne_cli.data.dataset import FILE, Metadata
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.read import read_table
 from tsne_cli.data.read.vectors import unpack_vectors
@@ -66,9 +66,24 @@ def coordinates_for(metadata: Metadata, map: Map) -> tuple[Array, str]:
     """The map's coordinates for each placed row of a dataset or NaN, and how they were matched."""
     data = Table(metadata.source, "", metadata.rows, metadata.carried)
     numbers = np.arange(metadata.rows) if metadata.chosen is None else metadata.chosen
-    lines, how = _lines_of(data, metadata.id_columns, numbers, metadata.input_rows, map.table)
+    if metadata.origins and (theirs := origins_in(map.table)):
+        keys = [
+            Column(FILE, text=file.as_text() + ":" + row.as_text())
+            for file, row in (metadata.origins, theirs)
+        ]
+        lines, how = rows_by_key(keys[0], map.table, keys[1]), "by file and row"
+    else:
+        lines, how = _lines_of(data, metadata.id_columns, numbers, metadata.input_rows, map.table)
     coordinates = np.where((lines >= 0)[:, None], map.coordinates[lines], np.nan)
     return coordinates[metadata.placed], how
+
+
+def origins_in(map: Table) -> list[Column]:
+    """A joint map's `file` and `row`."""
+    columns = {column.name: column for column in map.columns}
+    if FILE not in columns or not ("row" in columns and columns["row"].is_numeric):
+        return []
+    return map.detach([columns[FILE], columns["row"]])
 
 
 def rows_behind(map: Map, data: Table) -> NDArray[np.intp]:

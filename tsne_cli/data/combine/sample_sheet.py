@@ -35,7 +35,7 @@ class SampleSheet:
         return any(column.name.casefold() == name.strip().casefold() for column in self.columns)
 
     def beside(self, table: Table, owners: Array) -> list[Column]:
-        return named_apart(table, [column.take(owners) for column in self.columns])
+        return named_apart(table.columns, [column.take(owners) for column in self.columns])
 
 
 class Key(NamedTuple):

@@ -46,12 +46,12 @@ def read_sidecar(table: Table, typed: Columns, reading: Reading) -> list[Column]
     if len(columns) == 1 and not columns[0].named:
         columns = [replace(columns[0], name="label")]
     table.notes.extend(notes)
-    return named_apart(table, columns)
+    return named_apart(table.columns, columns)
 
 
-def named_apart(table: Table, columns: list[Column]) -> list[Column]:
-    """The columns under names that the table does not have."""
-    taken = [column.name for column in table.columns]
+def named_apart(others: list[Column], columns: list[Column]) -> list[Column]:
+    """The columns under names that the others do not have."""
+    taken = [column.name for column in others]
     renamed = unique_names(taken + [column.name for column in columns])[len(taken) :]
     return [
         replace(column, name=name, aliases=(column.name,))

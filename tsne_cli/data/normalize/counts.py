@@ -18,6 +18,13 @@ COMPONENTS = 50
 class CountScaling:
     library_size: float
     genes: Array
+    shares: Array | None = None
+    """Every gene's share of all counts."""
+
+    def narrowed(self, places: Array) -> "CountScaling":
+        """For rows that have only these genes, and so a smaller total."""
+        share = 1 if self.shares is None else float(self.shares[places].sum())
+        return CountScaling(share * self.library_size, np.flatnonzero(np.isin(places, self.genes)))
 
     def apply(self, counts: AnyMatrix) -> AnyMatrix:
         factors = _size_factors(_totals(counts), self.library_size)
@@ -36,7 +43,8 @@ def fit_counts(counts: AnyMatrix) -> CountScaling:
         sums += band.sum(axis=0)
         squares += (band * band).sum(axis=0)
     means = sums / rows
-    return CountScaling(library_size, _variable_genes(means, squares / rows - means**2))
+    genes = _variable_genes(means, squares / rows - means**2)
+    return CountScaling(library_size, genes, (means / means.sum()).astype(np.float32))
 
 
 def depth_factors(counts: AnyMatrix) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.data.dataset import Features
 from tsne_cli.data.normalize.auto import ColumnSample, are_counts, choose_method
-from tsne_cli.data.normalize.counts import COMPONENTS, CountScaling, fit_counts
+from tsne_cli.data.normalize.counts import COMPONENTS, CountScaling, depth_factors, fit_counts
 from tsne_cli.data.normalize.one_hot import OneHot
 from tsne_cli.data.normalize.scaling import Scaling, fit_scaling
 from tsne_cli.errors import TsneError, UsageError
@@ -50,6 +50,19 @@ class Normalizer:
         measured = np.delete(np.arange(width), places)
         measured = measured[self.counts.genes] if self.counts else measured
         return np.concatenate([measured, np.repeat(places, widths)]).astype(np.intp)
+
+    def narrowed(self, places: Array) -> "Normalizer":
+        """For rows that have only these features, of which none is a category."""
+        counts, scaling = self.counts and self.counts.narrowed(places), self.scaling
+        if scaling:
+            scaling = replace(scaling, offset=scaling.offset[places], scale=scaling.scale[places])
+        return replace(self, counts=counts, scaling=scaling)
+
+    def on_its_scale(self, values: Array, matrix: AnyMatrix) -> Array | None:
+        """Any column of the matrix, even a gene that is not kept. None if it is only rescaled."""
+        if self.method == "log":
+            return np.asarray(np.log1p(values * (depth_factors(matrix) if self.counts else 1)))
+        return np.arcsinh(values / self.cofactor) if self.cofactor else None
 
     # A cell near the largest float may overflow, and is then clipped.
     @np.errstate(over="ignore")

@@ -61,7 +61,10 @@ def _describe(flow: Any, events: Array, axes: list[str]) -> dict[str, str]:
     for number, name in enumerate(names, 1):
         own: dict[str, Any] = {"B": 8 * events.itemsize, "E": "0,0", "DATATYPE": ""}
         if number > flow.channel_count:
-            own |= {"N": name, "R": f"{np.nanmax(np.abs(events[:, number - 1])) + 1:.0f}"}
+            own |= {
+                "N": name,
+                "R": f"{np.nanmax(np.abs(events[:, number - 1]), initial=0) + 1:.0f}",
+            }
         elif flow.pnn_labels[number - 1] in axes:
             own |= {"N": name}
         elif is_logarithmic(flow, number):

@@ -1,1 +1,1 @@
-"""What happens to rows before distances are measured: the metric, centring and PCA."""
+"""What happens to rows before distances are measured: the metric, centring, PCA and batches."""

@@ -1,11 +1,12 @@
 """How rows were brought into the space that t-SNE sees, so that later rows can follow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tsne_cli.arrays import Array, Matrix, slices
+from tsne_cli.engine.preprocess.batches import Correction
 from tsne_cli.engine.preprocess.centering import BLOCK_VALUES, FURTHEST
 from tsne_cli.engine.preprocess.metrics import as_metric_sees
 from tsne_cli.matrices import AnyMatrix, dense, each_value, squared_lengths
@@ -29,10 +30,26 @@ class Projection:
     columns: Array | None = None
     axes: Array | None = None
     variance_kept: float | None = None
+    correction: Correction | None = None
+    """What then took off the differences between batches. `apply` leaves that to its caller."""
 
     @property
     def components(self) -> int:
         return 0 if self.axes is None else int(self.axes.shape[1])
+
+    def narrowed(self, is_kept: Array) -> tuple["Projection", Array]:
+        """For rows that have only some columns, and which of the `columns` in use those are.
+
+        Such a row gets the components that fit its columns best. Leaving the rest at the centre
+        would draw every row towards the middle of the map.
+        """
+        is_kept = np.append(is_kept, np.ones(len(self.centre) - len(is_kept), bool))
+        is_used, columns = is_kept, self.columns
+        if columns is not None:
+            is_used = is_kept[columns]
+            columns = (is_kept.cumsum() - 1)[columns[is_used]]
+        axes = None if self.axes is None else np.linalg.pinv(self.axes[is_used], 0.1).T
+        return replace(self, centre=self.centre[is_kept], columns=columns, axes=axes), is_used
 
     def apply_sparse(self, rows: AnyMatrix, pool: Pool) -> Projected:
         """For old rows that stayed sparse, and so were neither centred nor reduced."""

@@ -2,25 +2,25 @@
 
 import os
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from tsne_cli.api.pipeline import check_settings
 from tsne_cli.data.combine.sample_sheet import read_sample_sheet
 from tsne_cli.data.load import input_files
 from tsne_cli.data.write.output import Output, is_stream, make_folder
-from tsne_cli.errors import TsneError, UsageError
-from tsne_cli.jobs.batch import tasks
+from tsne_cli.errors import UsageError
 from tsne_cli.jobs.batch.cache import BatchCache, stamp_of
 from tsne_cli.jobs.batch.drawing import draw_batch
-from tsne_cli.jobs.batch.entry import Entry, Record
+from tsne_cli.jobs.batch.embedding import Embedding
+from tsne_cli.jobs.batch.entry import Entry
 from tsne_cli.jobs.batch.inputs import Input, Inputs
-from tsne_cli.jobs.batch.work import choices_in, job_for, with_absolute_paths
-from tsne_cli.jobs.executors import Executor, Job, open_executor
+from tsne_cli.jobs.batch.work import choices_in
+from tsne_cli.jobs.executors import open_executor
 from tsne_cli.jobs.outputs.destinations import (
     Plot,
     check_outputs,
     check_writing,
+    format_of,
     only_plot,
     optional_output,
     output_folder,
@@ -30,19 +30,26 @@ from tsne_cli.jobs.outputs.job_summary import JobSummary
 from tsne_cli.jobs.outputs.names import Names, longer_names, open_names
 from tsne_cli.mentions import option
 from tsne_cli.progress import Overview
-from tsne_cli.settings import Settings
+from tsne_cli.settings import Batching, Settings
 from tsne_cli.text import listed
 
 # Scaling columns that did not need it does little harm. Leaving mixed units maps one column.
 SAFEST_FIRST = ("log", "standard", "none")
 
 
-def check_apart(settings: Settings) -> None:
+def check_batch(settings: Settings, batching: Batching) -> None:
+    if batching.joint and batching.align:
+        raise UsageError(
+            f"{option('joint', True)} makes one map, and {option('align', True)} one for each file",
+            "Drop one of the two.",
+        )
+    if batching.joint:
+        return
     check_settings(settings)
     writing = settings.writing
     check_writing(settings)
     single = {
-        option("animate"): writing.animate,
+        option("animate"): writing.animate and not batching.align,
         option("save_model"): writing.save_model,
         "A page": writing.is_page,
     }
@@ -51,12 +58,18 @@ def check_apart(settings: Settings) -> None:
             f"{name} is of one map, and a batch makes many",
             f"Add {option('joint', True)}, or use embed.",
         )
-    for name, typed in (("output", writing.output), ("plot", only_plot(writing))):
+    for name, typed in (
+        ("output", writing.output),
+        ("plot", only_plot(writing)),
+        ("animate", writing.animate),
+    ):
         if typed is not None and is_stream(typed):
             raise UsageError(f"{option(name)} {typed} is a stream, and a batch writes many files")
 
 
-def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overview) -> JobSummary:
+def embed_apart(
+    inputs: Inputs, settings: Settings, batching: Batching, overview: Overview
+) -> JobSummary:
     writing, dry_run = settings.writing, settings.running.dry_run
     home = output_folder(writing.output, inputs.home)
     if read_sample_sheet(
@@ -68,15 +81,23 @@ def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overv
             f"{settings.columns.labels} has a row for each file, and so labels no rows within one",
             f"Add {option('joint', True)}, to compare the files on one map.",
         )
-    cache = BatchCache(home, trusted=not force)
+    cache = BatchCache(home, trusted=not batching.force)
     report = optional_output(writing.report, "report")
+    animation = optional_output(writing.animate, "animate")
+    gif: dict[Output | None, str] = {animation: format_of(animation, ("gif",))} if animation else {}
     with open_names(dry_run) as names:
         table = Output(str(inputs.own_file(home / "batch.tsne.summary.csv", names)))
         sheet = None
         if not writing.no_plot:
             sheet_name = only_plot(writing) or inputs.own_file(home / "batch.tsne.sheet.png", names)
             sheet = Plot.at(Output(str(sheet_name), "plot"))
-        entries = [_entry(file, settings, sheet, cache, names) for file in inputs.files]
+        # An aligned map depends on all that come before it.
+        entries = [
+            _entry(
+                file, inputs.files[:place] if batching.align else [], settings, sheet, cache, names
+            )
+            for place, file in enumerate(inputs.files)
+        ]
     notes = list(inputs.skipped.values())
     summary = JobSummary(settings.running.spelling, [file.name for file in inputs.files], [], notes)
     summary.warnings, summary.error = names.warnings, inputs.unreadable
@@ -84,15 +105,20 @@ def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overv
 
     if not dry_run:
         sources = [path for e in entries for path in input_files(str(e.input.path), settings)]
-        with open_executor(settings.running, alone=len(entries) == 1) as executor:
+        with open_executor(settings.running, alone=len(entries) == 1 or batching.align) as executor:
             make_folder(cache.folder)
-            check_outputs({table: "csv", report: "json"} | dict([sheet] if sheet else []), sources)
+            check_outputs(
+                {table: "csv", report: "json", **gif, **dict([sheet] if sheet else [])}, sources
+            )
             executor.require([cache.folder, *sources])
-            _embed({e: None for e in entries if not e.noted}, settings, cache, executor, overview)
+            embedding = Embedding(entries, settings, batching.align, cache, executor, overview)
+            embedding.run({entry: None for entry in entries if not entry.noted})
             if redone := _out_of_step(entries):
-                _embed(redone, settings, cache, executor, overview)
-            if sheet:
-                draw_batch(entries, Path(sheet.output.name), summary, cache, executor, overview)
+                embedding.run(redone)
+            if sheet or animation:
+                draw_batch(
+                    entries, sheet and sheet.output, animation, summary, cache, executor, overview
+                )
         overview.clear()
     summary.lines = [entry.line() for entry in entries]
     if replaced := [entry.embedding.name for entry in earlier if entry.is_new]:
@@ -107,7 +133,12 @@ def embed_apart(inputs: Inputs, settings: Settings, force: bool, overview: Overv
 
 
 def _entry(
-    file: Input, settings: Settings, sheet: Plot | None, cache: BatchCache, names: Names
+    file: Input,
+    earlier: list[Input],
+    settings: Settings,
+    sheet: Plot | None,
+    cache: BatchCache,
+    names: Names,
 ) -> Entry:
     writing = settings.writing
     folder = Path(writing.output, file.name).parent if writing.output else file.path.parent
@@ -131,7 +162,10 @@ def _entry(
         embedding,
         names.choose(pictures, [file.path, embedding], alone=True) if pictures else None,
         cache.path(key_of(embedding), ".npz"),
-        stamp_of(choices_in(settings), input_files(str(file.path), settings)),
+        stamp_of(
+            choices_in(settings),
+            [p for f in (*earlier, file) for p in input_files(str(f.path), settings)],
+        ),
     )
     entry.noted = cache.recall(f"embed {entry.key}", entry.stamp, entry.made)
     entry.status = "unchanged" if entry.noted else "to do"
@@ -149,29 +183,3 @@ def _out_of_step(entries: list[Entry]) -> dict[Entry, str | None]:
             if due != entry.report["settings"]["normalize"]:
                 redone[entry] = due
     return redone
-
-
-def _embed(
-    entries: dict[Entry, str | None],
-    settings: Settings,
-    cache: BatchCache,
-    executor: Executor,
-    overview: Overview,
-) -> None:
-    jobs: dict[Job[Record], Entry] = {}
-    for entry, method in entries.items():
-        own = settings.updated(
-            output=str(entry.embedding), plot=(), report=None, batch_method=method
-        )
-        source, sent = with_absolute_paths(str(entry.input.path), own)
-        work = partial(tasks.embed_file, source, sent, entry.scene.absolute())
-        jobs[job_for(entry.input.name, work, input_files(source, sent))] = entry
-    overview.begin("Embedding", len(jobs))
-    for job, outcome in executor.run(list(jobs), overview):
-        entry = jobs[job]
-        if isinstance(outcome, TsneError):
-            entry.status, entry.error, entry.noted = "failed", outcome, None
-        else:
-            outcome["own_method"] = (entry.noted or outcome)["own_method"]
-            entry.status, entry.noted, entry.is_new = "done", outcome, True
-            cache.note(f"embed {entry.key}", entry.stamp, entry.made, outcome)

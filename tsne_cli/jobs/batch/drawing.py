@@ -34,7 +34,8 @@ class WantedPicture(NamedTuple):
 
 def draw_batch(
     entries: list[Entry],
-    first_sheet: Path,
+    sheet: Output | None,
+    animation: Output | None,
     summary: JobSummary,
     cache: BatchCache,
     executor: Executor,
@@ -45,9 +46,15 @@ def draw_batch(
     colors = assign_colors([e.classes for e in mapped], kept if isinstance(kept, dict) else {})
     cache.write("colors", colors)
 
-    _remove_spare_sheets(first_sheet, len(slices(len(mapped), MAPS_PER_SHEET)), cache)
-    jobs = {}
-    for wanted in (*_pictures(mapped), *_sheets(mapped, first_sheet)):
+    pictures, jobs = [], {}
+    if sheet:
+        _remove_spare_sheets(Path(sheet.name), len(slices(len(mapped), MAPS_PER_SHEET)), cache)
+        pictures += [*_pictures(mapped), *_sheets(mapped, Path(sheet.name))]
+    if animation and mapped:
+        path = Path(animation.name)
+        draw = partial(tasks.draw_in_turn, {e.input.name: e.scene.absolute() for e in mapped})
+        pictures.append(WantedPicture(path.name, path, mapped, draw, None))
+    for wanted in pictures:
         own = {name: colors[name] for e in wanted.shown for name in e.classes if name in colors}
         stamp = stamp_of((sorted(own.items()), [(e.input.name, e.stamp) for e in wanted.shown]))
         warnings = cache.recall(f"draw {wanted.name}", stamp, [wanted.path])

@@ -111,6 +111,17 @@ def draw_contact_sheet(
         )
 
 
+def draw_in_turn(
+    scenes: dict[str, Path], colors: dict[str, str], gif: Path, threads: int, progress: Progress
+) -> list[str]:
+    with pictures.failing_with("The embeddings are saved."), progress.stage("animate"):
+        from tsne_cli.plots.animation import draw_sequence
+
+        picture = draw_sequence({name: _read_scene(path, colors) for name, path in scenes.items()})
+        Output(str(gif), "animate").write(picture.content)
+    return picture.warnings
+
+
 def _save_scene(scene: Scene, path: Path) -> None:
     """Numbers as arrays, and text as JSON, since opening a pickle can run code."""
     arrays: list[Array] = []
@@ -122,8 +133,8 @@ def _save_scene(scene: Scene, path: Path) -> None:
 
     views = [[view.title, stored(view.points), *view[2:]] for view in scene.comparisons]
     colors = {name: stored(values) for name, values in scene.colors.items()}
-    names = None if scene.names is None else stored(scene.names)
-    outline = as_json([stored(scene.points), scene.title, colors, names, views])
+    names, earlier = (None if own is None else stored(own) for own in (scene.names, scene.earlier))
+    outline = as_json([stored(scene.points), scene.title, colors, names, views, earlier])
     with Output(str(path)).open() as stream:
         np.savez(stream, *arrays, outline=outline)
 
@@ -134,7 +145,7 @@ def _read_scene(path: Path, palette: dict[str, str]) -> Scene:
     def values(key: str, names: list[str] | None) -> Array:
         return arrays[key] if names is None else text_array(names)[arrays[key]]
 
-    points, title, colors, names, views = json.loads(arrays["outline"].item())
+    points, title, colors, names, views, earlier = json.loads(arrays["outline"].item())
     labels = next(iter(colors.values()), [None, None])[1] or ()
     return Scene(
         values(*points),
@@ -143,4 +154,5 @@ def _read_scene(path: Path, palette: dict[str, str]) -> Scene:
         values(*names) if names else None,
         [View(heading, values(*stored), *rest) for heading, stored, *rest in views],
         class_colors={name: palette.get(plain_spelling(name), GREY) for name in labels},
+        earlier=values(*earlier) if earlier else None,
     )

@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple, cast, get_args
@@ -39,6 +39,21 @@ class Destinations:
     report: Output | None
     warnings: list[str]
     """Of names that were taken."""
+    abundance: Output | None = None
+    abundance_plot: Plot | None = None
+    copies: Mapping[str, Output] = field(default_factory=dict)
+    """Of a joint map's FCS files, by their names in it."""
+
+    @property
+    def outputs(self) -> list[Output]:
+        plots = (plot.output for plot in (*self.plots, self.abundance_plot) if plot)
+        others = self.animation, self.model, self.report, self.abundance
+        return [self.embedding, *plots, *filter(None, others), *self.copies.values()]
+
+    def figure(self, name: str) -> Plot:
+        """It takes the map's format, so that both can go in one paper."""
+        format = next((plot.format for plot in self.plots if plot.format != "html"), "png")
+        return Plot.at(Output(f"{name}.{format}"))
 
 
 def choose_destinations(
@@ -146,9 +161,15 @@ def output_folder(typed: str | None, default: Path) -> Path:
         raise UsageError(
             f"{option('output')} {typed} is named like a file, and here it names a folder",
             f"Drop the suffix. In a batch with {option('joint', True)} it may also end in .csv, "
-            ".tsv, .npy or .parquet.",
+            ".tsv, .npy, .parquet or .h5ad.",
         )
     return folder
+
+
+def shared_stem(embedding: str) -> str:
+    """Of the files that go with an embedding: `out/a.tsne` for `out/a.tsne.joint.csv`."""
+    path = picture_name(Path(embedding))
+    return str(path.with_name(path.name.rpartition(".tsne.")[0] + ".tsne"))
 
 
 def picture_name(embedding: Path, format: str = "png") -> Path:

@@ -10,7 +10,7 @@ from threading import Thread
 from tsne_cli.api.scenes import PageSource
 from tsne_cli.errors import TsneError
 from tsne_cli.jobs.outputs.destinations import Plot
-from tsne_cli.plots.charts import Gallery, MarkerChart
+from tsne_cli.plots.charts import Chart
 from tsne_cli.plots.panels import Sheet, sheet_of
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Progress
@@ -61,7 +61,7 @@ def draw(sheet: Sheet, plot: Plot, progress: Progress, size: PictureSize = USUAL
     return picture.warnings
 
 
-def draw_markers(chart: MarkerChart | Gallery, plot: Plot, progress: Progress) -> list[str]:
+def draw_chart(chart: Chart, plot: Plot, progress: Progress) -> list[str]:
     from tsne_cli.plots.figure import saved, styled_for
     from tsne_cli.plots.markers import marker_figure
 

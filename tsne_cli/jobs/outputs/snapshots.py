@@ -6,9 +6,9 @@ import numpy as np
 
 from tsne_cli.arrays import Matrix, sample_rows
 from tsne_cli.engine.plan import Plan
+from tsne_cli.plots.scene import MOST_ANIMATED
 
 FRAMES = 50
-MOST_ANIMATED = 100_000
 
 
 class Snapshots:
