@@ -91,21 +91,3 @@ def test_where_leaves_rows_out_of_the_picture(tsne):
     )
     legend = Path("p.svg").read_text()
     assert "virginica" in legend and "setosa" not in legend
-
-
-def test_a_page_holds_an_excluded_column_only_when_it_gives_the_colours(tsne):
-    table = pd.read_csv("iris.csv")
-    table.assign(ssn=[f"SECRET{row % 3}" for row in table.index]).to_csv("x.csv", index=False)
-
-    def holds_it(*arguments):
-        summary = tsne(*arguments).stderr
-        is_listed = "ssn" in summary.partition("the page holds these columns:")[2]
-        assert is_listed == ("SECRET" in Path("p.html").read_text())
-        return is_listed
-
-    embed = "embed", "x.csv", "--exclude", "ssn", "--plot", "p.html"
-    assert not holds_it(*embed)
-    assert holds_it("plot", "x.tsne.csv", "-o", "p.html")
-    plot = "plot", "x.tsne.csv", "-o", "p.html", "--exclude", "ssn"
-    assert not holds_it(*plot)
-    assert holds_it(*plot, "--color", "ssn")

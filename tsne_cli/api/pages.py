@@ -1,19 +1,23 @@
 """What goes in a page: the map's table and, as far as they fit, features and nearest rows."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tsne_cli.analysis.markers.evidence import images_of, text_columns
-from tsne_cli.api.placed import NEAREST_LABEL
+from tsne_cli.api.groups import CLUSTER
+from tsne_cli.api.placed import NEAREST_LABEL, NEAREST_LABEL_TITLE
 from tsne_cli.api.scenes import PageSource
 from tsne_cli.arrays import Array, sample_rows
+from tsne_cli.data.columns.rules import judge_columns
+from tsne_cli.data.columns.verdicts import likeliest_label
 from tsne_cli.data.combine.annotations import values_to_show
 from tsne_cli.data.dataset import Features, Metadata
 from tsne_cli.data.normalize.auto import ColumnSample, are_counts
 from tsne_cli.data.normalize.counts import depth_factors
 from tsne_cli.data.notation import Notation, inert
-from tsne_cli.data.table import Column
+from tsne_cli.data.table import Column, Table
 from tsne_cli.matrices import excerpt_of, values_of, with_values
 from tsne_cli.plots.page import write_page
 from tsne_cli.plots.page.contents import Contents, PageColumn, PageFeatures
@@ -31,6 +35,9 @@ MOST_CLASSES_READ, JUDGED_ROWS = 1_000, 5_000
 
 def page_of(scene: Scene, source: PageSource) -> tuple[bytes, list[str]]:
     """The page, and notes on what it holds, since whoever gets it can read all of that."""
+    if NEAREST_LABEL_TITLE in source.predicted:  # As its column is named, or it would come twice.
+        names = [NEAREST_LABEL if name == NEAREST_LABEL_TITLE else name for name in scene.colors]
+        scene = replace(scene, colors=dict(zip(names, scene.colors.values(), strict=True)))
     contents = _contents(source, scene.colors)
     names = [column.name for column in contents.columns]
     names += [name for view in scene.comparisons if not view.to_scale for name in view.axes if name]
@@ -48,7 +55,7 @@ def _contents(source: PageSource, colored: Collection[str]) -> Contents:
     if all(column.name != "row" for column in table):  # So that a download says which they are.
         table = [Column("row", numbers=np.arange(len(source.placed)) + 1), *table]
     table = [column.take(placed) for column in table]
-    columns = [_column(c, c.name in colored, source.notation) for c in table]
+    columns = [_column(column, column.name in colored, source.notation) for column in table]
 
     neighbors = None
     if source.neighbors and len(placed) > MOST_ROWS_WITH_NEIGHBORS:
@@ -69,17 +76,29 @@ def _contents(source: PageSource, colored: Collection[str]) -> Contents:
         filled = [whole.names[place] for place in whole.medians]
         features = _features(numbers, kept, filled, source.absent) if kept else None
 
-    shown = Metadata("", np.ones(len(placed), bool), len(placed), carried=table)
-    texts = [column.name for column in text_columns(shown)]
-    predicted = [*source.predicted, NEAREST_LABEL]  # Its name says so, in any map.
-    return Contents(columns, inert, source.ids, texts, predicted, features, neighbors, left_out)
+    sample = [column.take(sample_rows(len(placed), JUDGED_ROWS)) for column in table]
+    rows = len(sample[0].cells)
+    texts = text_columns(Metadata("", np.ones(rows, bool), rows, carried=sample))
+    # The scene may be coloured by something else, and a row is still shown with its label.
+    others = [column for column in sample if column.name != CLUSTER]
+    label = likeliest_label(judge_columns(Table("", "", rows, others), source.notation))
+    return Contents(
+        columns,
+        inert,
+        ids=source.ids,
+        label=label.name if label else None,
+        texts=[column.name for column in texts],
+        predicted=[*source.predicted, NEAREST_LABEL],  # Its name says so, in any map.
+        features=features,
+        neighbors=neighbors,
+        left_out=left_out,
+    )
 
 
 def _column(column: Column, is_colored: bool, notation: Notation) -> PageColumn:
     cells = column.cells
-    if cells.dtype.kind not in "iuf" or (
-        cells.dtype.kind != "f" and abs(cells.astype(float)).max() >= LARGEST_WHOLE
-    ):
+    kind = cells.dtype.kind
+    if not (kind == "f" or (kind in "iu" and abs(cells.astype(float)).max() < LARGEST_WHOLE)):
         cells = column.as_text()
     if is_colored:
         return PageColumn(column.name, cells)
@@ -114,6 +133,7 @@ def _features(
         matrix if is_whole else matrix[:, kept],
         np.empty(0, np.intp) if absent is None else absent,
         filled,
+        has_counts or features.kind == "counts",
         depth_factors(matrix) if has_counts else None,
         images_of(features) if is_whole else None,
     )

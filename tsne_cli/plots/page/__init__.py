@@ -33,6 +33,7 @@ def write_page(scene: Scene, contents: Contents) -> bytes:
         "startsPlain": not next(iter(scene.colors), ""),
         "columns": [_column(pack, column, contents) for column in contents.columns],
         "ids": list(contents.ids),
+        "label": contents.label,
         "texts": list(contents.texts),
         "predicted": list(contents.predicted),
         "leftOut": contents.left_out,
@@ -129,6 +130,7 @@ def _features(pack: Packer, features: PageFeatures) -> Packed:
         "values": pack.numbers(matrix.data),
         "absent": pack.naturals(features.absent),
         "filled": list(features.filled),
+        "areGenes": features.are_genes,
         "factors": None if features.factors is None else pack.numbers(features.factors),
     }
     if images is None:

@@ -26,6 +26,7 @@ class PageFeatures:
     """The rows that the data has nothing for."""
     filled: Sequence[str]
     """The features whose gaps were filled."""
+    are_genes: bool
     factors: Array | None
     """For raw counts, what brings each row to the same depth."""
     images: Array | None
@@ -38,6 +39,7 @@ class Contents:
     inert: Callable[[str], str]
     """Keeps a spreadsheet from running a cell of a download."""
     ids: Collection[str]
+    label: str | None
     texts: Collection[str]
     """The columns that hold sentences."""
     predicted: Collection[str]

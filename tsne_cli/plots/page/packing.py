@@ -41,11 +41,7 @@ class Packer:
     def numbers(self, values: Array) -> Packed:
         """As their shortest decimals where those are short, and otherwise as doubles."""
         if (key := (values.dtype.str, values.tobytes())) not in self._numbers:
-            self._numbers[key] = self._decimals(values) or {
-                "$doubles": self._planes(
-                    values.astype(str).astype(float) if _is_short(values) else values.astype(float)
-                )
-            }
+            self._numbers[key] = self._decimals(values) or self._doubles(values)
         return self._numbers[key]
 
     def cells(self, cells: Array) -> Packed:
@@ -59,12 +55,18 @@ class Packer:
         return {"texts": self.json(texts), "codes": None if are_distinct else self.naturals(codes)}
 
     def _decimals(self, values: Array) -> Packed | None:
+        # A few values show at little cost that a column has no short decimals.
         found = _shortest(values[sample_rows(len(values), 100)]) and _shortest(values)
         if not found:
             return None
         digits, decimals = found
         signed = 2 * abs(digits) + np.signbit(values)
         return {"$decimals": [self.naturals(signed), self.naturals(decimals)]}
+
+    def _doubles(self, values: Array) -> Packed:
+        # A short float goes by its text, as the double that equals it has more digits.
+        doubles = (values.astype(str) if values.itemsize < 8 else values).astype(np.float64)
+        return {"$doubles": self._planes(doubles)}
 
     def _planes(self, values: Array) -> list[int]:
         """All first bytes, all second bytes, and so on: like bytes deflate better together."""
@@ -73,11 +75,6 @@ class Packer:
 
     def _blob(self, content: bytes) -> int:
         return self._blobs.setdefault(content, len(self._blobs))
-
-
-def _is_short(values: Array) -> bool:
-    """The double nearest to such a float has more digits than it is written with."""
-    return values.dtype.kind == "f" and values.itemsize < 8
 
 
 def _shortest(values: Array) -> tuple[Array, Array] | None:

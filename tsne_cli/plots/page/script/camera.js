@@ -132,7 +132,7 @@ export class Camera {
     if (!rows.length) return;
     const [x, y] = this.projectors()
       .slice(0, 2)
-      .map((project) => boundsOf(Float32Array.from(rows).map(project)));
+      .map((project) => boundsOf(Float64Array.from(rows).map(project)));
     const [right, down] = [this.width / 2 - x.middle, this.height / 2 - y.middle];
     const room = [this.width / 2 - MARGIN.x + 1, this.height / 2 - MARGIN.y + 1];
     if (Math.abs(right) + x.reach <= room[0] && Math.abs(down) + y.reach <= room[1]) return;

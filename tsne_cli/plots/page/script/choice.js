@@ -16,14 +16,13 @@ const [MOST_MIXES, MOST_MIXED] = [2, 5];
 const [MOST_MARKERS, MOST_WORDS] = [8, 8];
 const [ROWS_AT_A_TIME, MOST_COLUMNS] = [50, 30];
 
-const telling = variables.filter((column) => !(column.isAxis || column.isId || column.rows));
-const prose = telling.filter((column) => column.isProse);
+const telling = variables.filter((column) => !(column.isAxis || column.isId || column.isFeature));
+const prose = variables.filter((column) => column.isProse);
 const comparable = telling.filter((column) => !column.isProse);
 const labels = comparable.filter(
   (column) =>
     !column.isMeasure &&
-    (colorings.includes(column) ||
-      (column.heading && column.values.texts.length <= content.palette.length)),
+    (colorings.includes(column) || [content.label, "cluster"].includes(column.name)),
 );
 
 function mixOf(column) {
@@ -58,12 +57,13 @@ function mixOf(column) {
 
 const against = (pair) => pair.join(" vs ");
 
-function markerLine({ column, isHigh, strength, means, level, shares }) {
+function markerLine({ column, auc, means, level, shares }) {
+  const isHigh = auc > 0.5;
   const name = means ? `${isHigh ? "high" : "low"} ${column.name}` : `${column.name} = ${level}`;
   const figures = means ? [rounded(...means), rounded(means[1], means[0])] : shares.map(percent);
   const bar = element("span", {
     className: isHigh ? "strength" : "strength low",
-    style: `width: ${100 * strength}%`,
+    style: `width: ${200 * Math.abs(auc - 0.5)}%`,
   });
   const made = button(
     "plain marker",
@@ -73,7 +73,7 @@ function markerLine({ column, isHigh, strength, means, level, shares }) {
     bar,
   );
   return Object.assign(made, {
-    title: `AUC ${(0.5 + (isHigh ? strength : -strength) / 2).toFixed(2)}. Click to colour by it.`,
+    title: `AUC ${auc.toFixed(2)}. Click to colour by it.`,
   });
 }
 
@@ -119,7 +119,7 @@ function apart(mixed) {
       faint(
         features.length
           ? "No column does, clearly."
-          : "No column of this page does. It holds no features.",
+          : "No column of this page does. A page from tsne explain holds the features too.",
       ),
   ];
   return { parts, named: markers.map(({ column }) => column) };
@@ -171,13 +171,18 @@ watch(["chosen"], () => {
     );
   if (!picked.length && byId("answers").contains(document.activeElement)) byId("map").focus();
   byId("chosen").hidden = !picked.length;
-  byId("count").textContent = `${counted(chosen.length, "row")} chosen`;
+  byId("count").textContent = `${grouped(chosen.length)} chosen`;
   byId("download").disabled = !chosen.length;
   refill(byId("choice"), notice, ...(chosen.length ? description() : []));
 });
 
 watch(["chosen", "row"], () => {
   byId("help").hidden = state.picked.length > 0 || state.row !== null;
+});
+
+// Where the panels share one column, the answer may be out of sight.
+watch(["picked"], () => {
+  if (state.picked.length && !state.search && !state.isAdding) byId("chosen").scrollIntoView();
 });
 
 byId("download").onclick = () => download(state.chosen);

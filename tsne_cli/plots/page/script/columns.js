@@ -39,6 +39,7 @@ const isAbsent = matrix && maskOf(matrix.absent);
 
 /** A column of a sparse matrix: the `numbers` of some `rows`, and 0 for the others. */
 class Feature {
+  isFeature = true;
   isMeasure = true;
 
   constructor(name, rows, numbers) {
@@ -103,7 +104,13 @@ const byName = new Map([...variables, ...table].map((column) => [column.name, co
 
 /** What a row is shown with: its ids, its labels, the `leading` columns, and then the rest. */
 export function inReadingOrder(...leading) {
-  const first = [rowNumbers, ...table.filter((column) => column.isId), ...colorings, ...leading];
+  const first = [
+    rowNumbers,
+    ...table.filter((column) => column.isId),
+    ...colorings,
+    byName.get(content.label),
+    ...leading,
+  ];
   const rest = table.filter((column) => !column.isAxis);
   const all = [...first.filter(Boolean), ...rest, ...features, ...table];
   return distinct(all.map((column) => byName.get(column.name)));

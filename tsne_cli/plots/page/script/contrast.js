@@ -1,6 +1,6 @@
 // What sets some rows apart from the rest: numbers, classes and words.
 
-import { features } from "columns";
+import { features, variables } from "columns";
 import { maskOf, rowsWhere, shuffled } from "rows";
 import { content } from "unpacking";
 
@@ -8,8 +8,8 @@ import { content } from "unpacking";
 export const SAMPLED = 2000;
 // An AUC within this of a half is no mark.
 const LEAST_LEAD = 0.1;
-// Nor is one that so few rows could give by chance: it must be this many standard errors away.
-const LEAST_CERTAINTY = 2;
+// Nor is one that the best of so many columns could reach by chance, in standard errors.
+const LEAST_CERTAINTY = Math.sqrt(2 * Math.log(3 * variables.length));
 const WORD = /\p{L}[\p{L}\p{M}\p{N}]+/gu;
 
 /** Samples of these rows and of the others. */
@@ -37,7 +37,7 @@ function aucOf(own, other) {
 function marker(column, lead, counts, more) {
   const error = Math.sqrt((counts[0] + counts[1] + 1) / (12 * counts[0] * counts[1]));
   const tells = Math.abs(lead) >= Math.max(LEAST_LEAD, LEAST_CERTAINTY * error);
-  return { column, isHigh: lead > 0, strength: tells ? 2 * Math.abs(lead) : 0, ...more };
+  return { column, auc: 0.5 + lead, strength: tells ? Math.abs(lead) : 0, ...more };
 }
 
 function compared(column, sides) {
@@ -65,7 +65,7 @@ function ofMeasure(column, sides) {
 /** A marker for each feature, in their order. Raw counts are ranked at one depth. */
 export function ofFeatures(sides) {
   if (!features.length) return [];
-  const { absent, factors } = content.features;
+  const { absent, factors, areGenes } = content.features;
   const isAbsent = maskOf(absent);
   const known = sides.map((rows) => rows.filter((row) => !isAbsent[row]));
   const sideOf = new Int8Array(content.rows).fill(-1);
@@ -82,11 +82,19 @@ export function ofFeatures(sides) {
       tallies[side].sum += numbers[place];
       buffers[side][tallies[side].listed++] = numbers[place] * (factors?.[rows[place]] ?? 1);
     }
-    return compared(
+    const found = compared(
       feature,
       tallies.map((tally, side) => ({ ...tally, ranked: buffers[side].subarray(0, tally.listed) })),
     );
+    return areGenes ? asGene(found, tallies) : found;
   });
+}
+
+/** As in `tsne explain`. By AUC alone, genes that every cell has, only more so, would lead. */
+function asGene(found, tallies) {
+  const [inside, outside] = tallies.map(({ listed, zeros }) => listed / (listed + zeros));
+  const isMark = found.strength > 0 && found.auc > 0.5;
+  return { ...found, strength: isMark ? found.strength + Math.max(inside - outside, 0) : 0 };
 }
 
 /** For each thing that some row of the first side has, the share of each side's rows that do. */
@@ -123,16 +131,18 @@ function ofClasses(column, sides) {
 export const ofColumn = (column, sides) =>
   (column.isMeasure ? ofMeasure : ofClasses)(column, sides);
 
-/** Best first. A word tells if it is common in these rows and at least twice as rare elsewhere. */
+/** Best first. A word tells if it is common in these rows and rare elsewhere, beyond chance. */
 export function wordsOf(columns, sides) {
   const words = (row) =>
     new Set(columns.flatMap((column) => column.text(row).toLowerCase().match(WORD) ?? []));
-  return sharesOf(sides, words)
-    .filter(({ count, shares }) => count > 1 && shares[0] >= 2 * shares[1])
-    .map(({ thing, shares }) => ({
-      word: thing,
-      shares,
-      weight: shares[0] * Math.log(shares[0] / (shares[1] + 1 / sides[1].length)),
-    }))
+  const all = sharesOf(sides, words).map(({ thing, count, shares }) => {
+    const expected = sides[0].length * (shares[1] + 1 / sides[1].length);
+    // How unlikely so many uses are at the rate of the rest, as a Poisson tail's logarithm.
+    const weight =
+      count > Math.max(2 * expected, 1) ? count * Math.log(count / expected) - count + expected : 0;
+    return { word: thing, shares, weight };
+  });
+  return all
+    .filter(({ weight }) => weight > Math.log(10 * all.length))
     .sort((a, b) => b.weight - a.weight);
 }

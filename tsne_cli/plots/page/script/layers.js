@@ -6,8 +6,8 @@ import { maskOf, NO_ROWS, rowsWhere, shuffled } from "rows";
 import { isShown, state, watch } from "state";
 import { content } from "unpacking";
 
-const MOST_RINGED = 30;
-const MOST_ENLARGED = 2000;
+export const MOST_RINGED = 30;
+const LARGEST_ENLARGED = 4.5;
 const [BLACK, WHITE] = [
   [0.1, 0.12, 0.16, 1],
   [1, 1, 1, 1],
@@ -55,29 +55,31 @@ export function dotSize(camera, rows = content.rows) {
 }
 
 /** Where many dots overlap each is faint, so that both their number and their mix still show. */
-function opacityOf(camera, size) {
+function opacityOf(camera, size, rows) {
   const [across, up] = camera.scales;
-  const overlap = (camera.crowding / (across * up)) * 0.6 * size ** 2;
+  const overlap = (camera.crowding / (across * up)) * (rows / content.rows) * 0.6 * size ** 2;
   return camera.isSolid ? 1 : Math.min(Math.max(2.2 / overlap, 0.25), 0.9);
 }
 
 export function layersOf(camera) {
   const { bright, faded, grey, usual, rare, novel } = lists;
-  const count = state.chosen.length;
+  const ringed = state.chosen.length && state.chosen.length <= MOST_RINGED ? bright : NO_ROWS;
   const base = dotSize(camera);
-  const isFew = count > 0 && count <= MOST_ENLARGED;
-  const size = isFew ? Math.max(base, count <= MOST_RINGED ? 9 : 4) : base;
+  // A few rows of a large map would be lost at its usual size.
+  const size = Math.max(
+    base,
+    ringed.length ? 9 : Math.min(dotSize(camera, bright.length), LARGEST_ENLARGED),
+  );
   const dots = {
     points: camera.points,
     colors,
     size,
-    opacity: isFew ? 1 : opacityOf(camera, size),
+    opacity: ringed.length ? 1 : opacityOf(camera, size, bright.length),
     shape: state.coloring.column?.isPredicted ? SHAPES.ring : SHAPES.dot,
-    haze: camera.isSolid ? (isFew ? 1e-3 : 0.55) : 0,
+    haze: camera.isSolid && !ringed.length ? 0.45 : 0,
     rim: size > 6 ? 0.7 : 0,
   };
   const marks = { points: camera.points, isOnTop: true };
-  const ringed = count && count <= MOST_RINGED ? bright : NO_ROWS;
   return [
     camera.backdrop && {
       points: camera.backdrop,
@@ -89,7 +91,7 @@ export function layersOf(camera) {
       rows: faded,
       size: base,
       tint: FADED,
-      opacity: opacityOf(camera, base),
+      opacity: opacityOf(camera, base, faded.length),
       isOnTop: true,
     },
     // Black round white shows on any colour.

@@ -3,15 +3,14 @@
 import { Camera } from "camera";
 import { byId } from "dom";
 import { dotSize, layersOf } from "layers";
-import { findNames, placeNames } from "names";
+import { findClassNames, placeNames, writeNames } from "names";
 import { neighborsOf } from "neighbors";
 import { Renderer } from "renderer";
-import { rowsWhere } from "rows";
+import { allRows, rowsWhere } from "rows";
 import { isShown, SHOWING, state, watch } from "state";
 import { rounded } from "text";
-import { content } from "unpacking";
 
-const MOST_UNCOVERED = 30;
+const CHOSEN_REACH = 6;
 
 export let camera;
 let renderer = new Renderer(byId("points"));
@@ -56,10 +55,10 @@ function describeAxes() {
 }
 
 export function drawNow() {
+  if (!isDue) return;
   isDue = false;
   renderer.draw(camera, layersOf(camera));
-  const uncovered = state.chosen.length <= MOST_UNCOVERED ? [...state.chosen] : [];
-  placeNames(camera, state.row === null ? uncovered : [state.row, ...uncovered]);
+  placeNames(camera);
   drawMarks();
   describeAxes();
 }
@@ -80,12 +79,21 @@ export function reveal(rows) {
   redraw();
 }
 
-/** The nearest shown row within `reach` pixels. In space, the one in front wins among those that are hit. */
+/** The nearest shown row within `reach` pixels. Chosen rows are drawn on top, so they go first. */
 export function rowAt(x, y, reach) {
+  return (
+    nearestAmong(state.chosen, x, y, Math.min(reach, CHOSEN_REACH)) ??
+    nearestAmong(allRows, x, y, reach)
+  );
+}
+
+/** In space, the one in front wins among those that are hit. */
+function nearestAmong(rows, x, y, reach) {
   const [xOf, yOf, nearnessOf] = camera.projectors();
   const hit = camera.isSolid ? dotSize(camera) / 2 : 0;
   let [found, least] = [null, reach];
-  for (let row = 0; row < content.rows; row++) {
+  for (let place = 0; place < rows.length; place++) {
+    const row = rows[place];
     const across = xOf(row) - x;
     if (Math.abs(across) > reach) continue;
     const distance = Math.sqrt(across ** 2 + (yOf(row) - y) ** 2);
@@ -118,15 +126,17 @@ export function rowsWithin(corners) {
 }
 
 function measure() {
-  Object.assign(camera, { width: byId("map").clientWidth, height: byId("map").clientHeight });
-  redraw();
+  const { clientWidth: width, clientHeight: height } = byId("map");
+  if (width !== camera.width || height !== camera.height) redraw();
+  Object.assign(camera, { width, height });
 }
 
 watch(["view"], () => {
   camera = new Camera(state.view);
   measure();
 });
-watch(["view", "isNaming", ...SHOWING], () => findNames(camera));
+watch(["view", ...SHOWING], () => findClassNames(camera));
+watch(["view", "chosen", "isNaming"], writeNames);
 watch(["chosen", "row", "isNaming"], redraw);
 new ResizeObserver(measure).observe(byId("map"));
 

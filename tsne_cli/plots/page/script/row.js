@@ -1,7 +1,7 @@
 // The open row: all its cells, and its nearest rows in the data.
 
-import { listOf, tableOf, withoutPixels } from "cells";
-import { inReadingOrder } from "columns";
+import { columnsOf, listOf, tableOf, withoutPixels } from "cells";
+import { inReadingOrder, rowNumbers } from "columns";
 import { button, byId, element, faint, refill } from "dom";
 import { reveal } from "map";
 import { neighborsOf, ranksOnMap } from "neighbors";
@@ -19,17 +19,13 @@ const panel = byId("row");
 let opener = null;
 
 function cellsOf(row, isWhole) {
-  const all = inReadingOrder(state.coloring.column);
+  const all = columnsOf(row);
   const shown = isWhole ? all : withoutPixels(all).slice(0, FIRST_CELLS);
   const rest = all.length - shown.length;
   const filled = content.features?.filled ?? [];
-  const guessed = shown.filter((column) => column.rows && filled.includes(column.name));
-  // Thousands of cells are too many to pass as arguments at once.
-  const lists = Array.from({ length: Math.ceil(shown.length / 5000) }, (_, n) =>
-    listOf(row, shown.slice(5000 * n, 5000 * (n + 1))),
-  );
+  const guessed = shown.filter((column) => column.isFeature && filled.includes(column.name));
   return [
-    ...lists,
+    listOf(row, shown),
     rest > 0 && button("link", "whole", () => show(true), `Show ${counted(rest, "more column")}`),
     guessed.length > 0 &&
       faint(
@@ -40,7 +36,12 @@ function cellsOf(row, isWhole) {
 
 function nearestTo(row) {
   const near = neighborsOf(row);
-  if (!near.length) return [];
+  if (!near.length)
+    return [
+      faint(
+        "This page holds no nearest rows. One from tsne embed or tsne explain does, unless it is very large.",
+      ),
+    ];
   if (content.views[0].backdrop)
     return [faint(`Lines lead to its ${near.length} nearest rows on the old map.`)];
   const ranks = ranksOnMap(row, near);
@@ -71,7 +72,7 @@ function show(isWhole = false) {
   const { row } = state;
   if (row === null) return;
   const close = button("", "close", () => update({ row: null }), "Close");
-  const title = element("h2", {}, `Row ${inReadingOrder()[0].text(row)}`);
+  const title = element("h2", {}, `Row ${rowNumbers.text(row)}`);
   refill(
     panel,
     element("div", { className: "heading" }, title, close),

@@ -126,7 +126,7 @@ watch(["isAdding"], () => {
   if (state.search && state.isAdding) choose(state.picked);
 });
 
-for (const name of ["all columns", ...variables.map((column) => column.name)])
+for (const name of ["anywhere", ...variables.map((column) => column.name)])
   menu.add(new Option(name));
 menu.onchange = searchNow;
 input.oninput = () => {

@@ -1,26 +1,17 @@
 // The start of a row, beside the pointer.
 
-import { listOf, withoutPixels } from "cells";
-import { inReadingOrder } from "columns";
+import { columnsOf, listOf, withoutPixels } from "cells";
 import { byId, faint, refill } from "dom";
 import { pictureOfRow } from "pictures";
-import { state, watch } from "state";
 import { counted } from "text";
 
 const [MOST_LINES, LONGEST_CELL] = [10, 160];
 const [GAP, EDGE] = [14, 8];
 
 const tip = byId("tip");
-let columns;
-
-watch(["coloring"], () => {
-  const own = state.coloring.column;
-  const all = inReadingOrder(own).filter((column) => !column.isAxis);
-  columns = withoutPixels(all);
-  if (own?.rows && !columns.includes(own)) columns.push(own);
-});
 
 export function showTip(row, x, y) {
+  const columns = withoutPixels(columnsOf(row)).filter((column) => !column.isAxis);
   tip.hidden = false;
   // Lines go until it fits the window.
   for (let lines = Math.min(columns.length, MOST_LINES); lines > 0; lines--) {
