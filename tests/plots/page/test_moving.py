@@ -6,6 +6,30 @@ from playwright.sync_api import expect
 
 from tsne_cli.plots.palette import COLORS
 
+# Counts the values that the script reads of the points and their classes, or sends to the GPU.
+COUNT_WORK = """async () => {
+    const [{ camera, redraw }, { state }] = [await import("map"), await import("state")];
+    let count = 0;
+    const watched = (array) =>
+        new Proxy(array, { get: (own, key) => (count++, key === "own" ? own : own[key]) });
+    const { bufferData } = WebGLRenderingContext.prototype;
+    WebGLRenderingContext.prototype.bufferData = function (target, array, usage) {
+        count += array.length;
+        bufferData.call(this, target, array.own ?? array, usage);
+    };
+    camera.points = camera.points.map(watched);
+    state.coloring.codes = watched(state.coloring.codes);
+    const take = async () => {
+        await new Promise(requestAnimationFrame);
+        const taken = count;
+        count = 0;
+        return taken;
+    };
+    redraw();
+    await take();
+    return take;
+}"""
+
 
 def span(page):
     return page.place_of(9)[0] - page.place_of(0)[0]
@@ -74,28 +98,12 @@ def test_a_large_map_answers_and_pans_without_touching_its_points(draw):
     x, y = np.divmod(np.arange(200_000), 400)
     ids = [f"row{row}" for row in range(200_000)]
     page = draw({"id": ids, "label": x // 50, "tsne_1": x, "tsne_2": y})
-    # V8 counts how often each block of the script runs.
-    profiler = page.context.new_cdp_session(page.page)
-    profiler.send("Profiler.enable")
-    profiler.send("Profiler.startPreciseCoverage", {"callCount": True, "detailed": True})
-    page.reload()
-    page.wait_until_ready()
-    page.mouse.move(*(start := page.place_of(275 * 400 + 200)))
-    expect(page.locator("#tip")).to_contain_text("label5", timeout=30_000)
-
-    def most_runs():
-        scripts = profiler.send("Profiler.takePreciseCoverage")["result"]
-        return max(r["count"] for s in scripts for f in s["functions"] for r in f["ranges"])
-
-    page.mouse.down()
-    assert most_runs() >= 200_000
-    page.evaluate("() => { WebGLRenderingContext.prototype.bufferData = () => console.error(1) }")
-    page.mouse.move(*(start + 30))
-    page.evaluate("new Promise(requestAnimationFrame)")
-    assert 0 < most_runs() < 1000
-    profiler.send("Profiler.stopPreciseCoverage")
-    page.mouse.up()
-    page.reload()
-    page.wait_until_ready()
     page.lasso(100 * 400 + 100, 199 * 400 + 199, margin=0.5)
     assert len(page.downloaded()) == pytest.approx(10_000, rel=0.05)
+    work = page.evaluate_handle(COUNT_WORK)
+    page.mouse.move(*(start := page.place_of(275 * 400 + 200)))
+    expect(page.locator("#tip")).to_contain_text("label5", timeout=30_000)
+    page.mouse.down()
+    assert work.evaluate("(take) => take()") >= 200_000  # Hovering does look at every point.
+    page.mouse.move(*(start + 30))
+    assert 0 < work.evaluate("(take) => take()") < 1000
