@@ -26,7 +26,7 @@ from tsne_cli.plots.scene import Scene
 from tsne_cli.text import counted, listed
 
 SHOWN_NEIGHBORS = 10
-# These keep the nearest rows under 7 MB, and the features under about 25 MB.
+# At these limits the nearest rows take about 6 MB, and the features about 20 MB.
 MOST_ROWS_WITH_NEIGHBORS = 200_000
 MOST_VALUES, MOST_WHOLE_VALUES = 4_000_000, 12_000_000
 # Spellings of one class are joined in a column of up to this many.

@@ -138,7 +138,7 @@ export function placeNames(camera) {
     const isRoomy = mayCover && width * height < MOST_HIDDEN * Math.PI * (radius * scale) ** 2;
     const beside =
       side * (height / 2 + (isRoomy ? height : Math.max(radius * scale, POINT_RADIUS)) + 1);
-    const box = [...(isRoomy ? [0] : []), beside, -beside]
+    const box = [...(isRoomy ? [0] : []), beside, beside + side * (height + 6), -beside]
       .map((shift) => ({ x, y: yOf(row) + shift, width, height }))
       .find((own) => !taken.some((other) => overlap(own, other)));
     const isPlaced =
