@@ -7,7 +7,7 @@ from scipy.stats import spearmanr
 from sklearn.metrics import silhouette_score
 from sklearn.neighbors import NearestNeighbors
 
-from tsne_cli.analysis.alignment import turned_to_match
+from tsne_cli.analysis.agreement import turned_to_match
 
 METHODS = pytest.mark.parametrize("method", ["exact", "fast"])
 

@@ -12,12 +12,19 @@ from tsne_cli.analysis.scores import (
     neighbor_count,
     shares_kept,
 )
-from tsne_cli.arrays import Matrix, sample_rows
+from tsne_cli.arrays import Array, Matrix, sample_rows
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.spaces import Coordinates
 from tsne_cli.threads import Pool
 
 MOST_PAIRS = 15
+
+
+def turned_to_match(embedding: Matrix, reference: Array) -> Matrix:
+    """Rotated and flipped to lie as the reference does, where that is not NaN."""
+    offsets = np.nan_to_num(reference - np.nanmean(reference, axis=0))
+    left, _, right = np.linalg.svd(embedding.T.astype(np.float64) @ offsets)
+    return np.asarray(embedding @ (left @ right), np.float32)
 
 
 def agreement(maps: Sequence[Matrix], pool: Pool) -> dict[str, float | None]:

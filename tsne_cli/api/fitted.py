@@ -4,7 +4,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tsne_cli.analysis.alignment import following, turned_to_match
+import numpy as np
+
+from tsne_cli.analysis.agreement import turned_to_match
 from tsne_cli.analysis.clusters import find_clusters
 from tsne_cli.analysis.clusters.verdicts import Borders, borders_of
 from tsne_cli.analysis.mixing import mixing_of
@@ -40,15 +42,23 @@ class Fitted(Result):
         self, prepared: Prepared, progress: Progress, given: Matrix | None = None, **how: Any
     ) -> None:
         setup, self._plan, self._space, start, self.features = prepared
-        wants_fidelity, analysis = setup.settings.writing.fidelity, setup.settings.analysis
+        writing, analysis = setup.settings.writing, setup.settings.analysis
         self._explanations: dict[tuple[Any, Any], Explanation] = {}
         self._fit: Fit | None = None
         findings: dict[str, Array] = {}
         self._earlier = start if setup.settings.tsne.follows_init else None
-        start = start if self._earlier is None else following(self._space, self._earlier)
+        if self._earlier is not None:  # Rows that the earlier map lacks start in its middle.
+            start = np.nan_to_num(self._earlier - np.nanmean(self._earlier, axis=0))
         if given is None:
             self._fit, findings = fit_with_findings(
-                self._space, self._plan, progress, wants_fidelity, analysis, start=start, **how
+                self._space,
+                self._plan,
+                progress,
+                writing.fidelity,
+                analysis,
+                writing.is_page,
+                start=start,
+                **how,
             )
             setup, given = replace(setup, warnings=self._fit.warnings), self._fit.embedding
         given = given if self._earlier is None else turned_to_match(given, self._earlier)

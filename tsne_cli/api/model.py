@@ -74,10 +74,7 @@ class Model:
             return self
         is_kept = np.isin(self.normalizer.owners(len(self.schema.features)), shared)
         check_overlap(int(is_kept.sum()), len(is_kept), f"{source} and the model's map")
-        projection, is_used = self.reference.projection.narrowed(is_kept)
-        rows = self.reference.rows
-        if not projection.components:
-            rows = rows[:, np.flatnonzero(is_used)].copy()
+        projection, rows = self.reference.projection.narrowed(is_kept, self.reference.rows)
         reference = replace(self.reference, projection=projection, rows=rows)
         return replace(self, normalizer=self.normalizer.narrowed(shared), reference=reference)
 

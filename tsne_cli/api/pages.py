@@ -8,7 +8,7 @@ import numpy as np
 from tsne_cli.analysis.markers.evidence import images_of, text_columns
 from tsne_cli.api.groups import CLUSTER
 from tsne_cli.api.placed import NEAREST_LABEL, NEAREST_LABEL_TITLE
-from tsne_cli.api.scenes import PageSource
+from tsne_cli.api.scenes import MOST_ROWS_WITH_NEIGHBORS, PageSource
 from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.data.columns.rules import judge_columns
 from tsne_cli.data.columns.verdicts import likeliest_label
@@ -26,8 +26,7 @@ from tsne_cli.plots.scene import Scene
 from tsne_cli.text import counted, listed
 
 SHOWN_NEIGHBORS = 10
-# At these limits the nearest rows take about 6 MB, and the features about 20 MB.
-MOST_ROWS_WITH_NEIGHBORS = 200_000
+# At these limits the features take about 20 MB.
 MOST_VALUES, MOST_WHOLE_VALUES = 4_000_000, 12_000_000
 # Spellings of one class are joined in a column of up to this many.
 MOST_CLASSES_READ, JUDGED_ROWS = 1_000, 5_000

@@ -11,6 +11,7 @@ from tsne_cli.analysis.row_graph import KEPT_NEIGHBORS, RowGraph
 from tsne_cli.analysis.scores import fidelity
 from tsne_cli.api.groups import CLUSTER
 from tsne_cli.api.report import Report
+from tsne_cli.api.scenes import MOST_ROWS_WITH_NEIGHBORS
 from tsne_cli.arrays import Array
 from tsne_cli.data.columns.batches import Batches, batches_to_integrate
 from tsne_cli.data.combine.maps import coordinates_for, read_map
@@ -23,7 +24,7 @@ from tsne_cli.engine.neighbors.graph import NeighborGraph
 from tsne_cli.engine.neighbors.listed import usual_degree
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.neighbors.sparse_rows import SparseRows
-from tsne_cli.engine.plan import FEWEST_ROWS, Plan, check_options, make_plan
+from tsne_cli.engine.plan import EARLY_EXAGGERATION, FEWEST_ROWS, Plan, check_options, make_plan
 from tsne_cli.engine.prepare import Judged, check_pca, integrated, prepare_space
 from tsne_cli.engine.preprocess.projection import Projection
 from tsne_cli.engine.preprocess.repeats import StandIns
@@ -36,6 +37,8 @@ from tsne_cli.text import counted
 from tsne_cli.threads import Pool
 
 NO_ANALYSIS = Analysis()
+# A smaller map has so many exaggerated steps that it would forget the one that it is to follow.
+FULLY_EXAGGERATED_ROWS = 100_000
 
 
 class Prepared(NamedTuple):
@@ -54,6 +57,12 @@ def check_settings(settings: Settings) -> None:
 
 def plan_for(features: Features, options: Tsne) -> Plan:
     rows, values = features.matrix.shape[0], values_of(features.matrix).size
+    if options.follows_init and options.optimizer == "momentum" and not options.early_exaggeration:
+        early = min(
+            EARLY_EXAGGERATION["momentum"] * (rows / FULLY_EXAGGERATED_ROWS) ** 0.5,
+            EARLY_EXAGGERATION["momentum"],
+        )
+        options = replace(options, early_exaggeration=max(early, 2, options.exaggeration))
     return make_plan(options, rows, listed=listed_neighbors(features), values=values)
 
 
@@ -167,6 +176,7 @@ def fit_with_findings(
     progress: Progress,
     wants_fidelity: bool,
     analysis: Analysis = NO_ANALYSIS,
+    has_page: bool = False,
     **how: Any,
 ) -> tuple[Fit, dict[str, Array]]:
     """The map, and what is to be written beside each point."""
@@ -177,7 +187,8 @@ def fit_with_findings(
             RowGraph(graph, stand_ins), analysis.resolution, plan.seed, space.copies
         )
 
-    keep = KEPT_NEIGHBORS if wants_fidelity or analysis != NO_ANALYSIS else 0
+    shows_neighbors = has_page and space.rows <= MOST_ROWS_WITH_NEIGHBORS
+    keep = KEPT_NEIGHBORS if wants_fidelity or shows_neighbors or analysis != NO_ANALYSIS else 0
     fitted = fit(
         space,
         plan,

@@ -28,6 +28,8 @@ from tsne_cli.settings import Preparing
 MOST_NAMED_ROWS, MOST_NUMBERED_ROWS = 150, 50
 MOST_WORDS, SAMPLED_WORDS = 5_000, 100
 MOST_PANELS = 36
+# In a page, where they then take about 6 MB.
+MOST_ROWS_WITH_NEIGHBORS = 200_000
 MARKER_KINDS = ("counts", "flow", "mass")
 
 

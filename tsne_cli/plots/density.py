@@ -29,5 +29,5 @@ def densities_of(points: Array, groups: list[Array]) -> list[Density]:
     peaks = [
         image.max() * min(len(rows) / 100, 1) for image, rows in zip(images, groups, strict=True)
     ]
-    is_empty = blurred(pixels, None, shape, blur / 2) < 0.2
+    is_empty = blurred(pixels, None, shape, 0.6 * blur) < 0.5
     return [Density(np.where(is_empty, np.nan, image / max(peaks)), limits) for image in images]

@@ -95,10 +95,9 @@ def _sample(matrix: Matrix, batches: Array, size: int) -> tuple[Matrix, list[Blo
 def _memberships(rows: Matrix, centres: Matrix) -> Matrix:
     """The softmax of −‖a − b‖² / σ between directions. Its logits are within ±20 as they are."""
     one, other = (each / np.sqrt(squared_lengths(each) + TINY)[:, None] for each in (rows, centres))
-    shares: Matrix = one @ (other.T * (2 / SOFTNESS))
+    shares: Array = one @ (other.T * (2 / SOFTNESS))
     np.exp(shares, out=shares)
-    totals: Array = shares @ np.ones(len(centres), np.float32)
-    shares *= 1 / totals[:, None]
+    shares /= (shares @ np.ones(len(centres), np.float32))[:, None]
     return shares
 
 

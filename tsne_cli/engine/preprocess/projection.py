@@ -5,13 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsne_cli.arrays import Array, Matrix, slices
+from tsne_cli.arrays import Array, Matrix, sample_rows, slices
 from tsne_cli.engine.preprocess.batches import Correction
 from tsne_cli.engine.preprocess.centering import BLOCK_VALUES, FURTHEST
 from tsne_cli.engine.preprocess.metrics import as_metric_sees
 from tsne_cli.matrices import AnyMatrix, dense, each_value, squared_lengths
-from tsne_cli.settings import Metric
+from tsne_cli.settings import ANGULAR_METRICS, Metric
 from tsne_cli.threads import Pool
+
+# A share of the least component's variance. It steadies the components that few columns determine.
+RIDGE = 0.1
 
 
 class Projected(NamedTuple):
@@ -37,19 +40,28 @@ class Projection:
     def components(self) -> int:
         return 0 if self.axes is None else int(self.axes.shape[1])
 
-    def narrowed(self, is_kept: Array) -> tuple["Projection", Array]:
-        """For rows that have only some columns, and which of the `columns` in use those are.
-
-        Such a row gets the components that fit its columns best. Leaving the rest at the centre
-        would draw every row towards the middle of the map.
-        """
+    def narrowed(self, is_kept: Array, old: AnyMatrix) -> tuple["Projection", AnyMatrix]:
+        """For new rows that have only some columns. Also gives the `old` rows to match."""
         is_kept = np.append(is_kept, np.ones(len(self.centre) - len(is_kept), bool))
-        is_used, columns = is_kept, self.columns
+        is_used, columns, centre, axes = is_kept, self.columns, self.centre[is_kept], self.axes
         if columns is not None:
             is_used = is_kept[columns]
             columns = (is_kept.cumsum() - 1)[columns[is_used]]
-        axes = None if self.axes is None else np.linalg.pinv(self.axes[is_used], 0.1).T
-        return replace(self, centre=self.centre[is_kept], columns=columns, axes=axes), is_used
+        length = 1.0
+        if self.metric in ANGULAR_METRICS:  # The old rows have length 1 only in all columns.
+            length = np.sqrt(centre @ centre + is_used.mean() * (1 - self.centre @ self.centre))
+        if axes is None:
+            old = old[:, np.flatnonzero(is_used)].copy()
+        else:
+            # The components that fit these columns best. Leaving the other columns at the centre
+            # would draw every row towards the middle of the map.
+            own = axes[is_used]
+            spreads = np.square(dense(old[sample_rows(old.shape[0], 2000)])).mean(axis=0) + 1e-12
+            axes = np.linalg.solve(own.T @ own + np.diag(RIDGE * spreads.min() / spreads), own.T).T
+        narrow = replace(
+            self, centre=centre / length, unit=self.unit / length, columns=columns, axes=axes
+        )
+        return narrow, old
 
     def apply_sparse(self, rows: AnyMatrix, pool: Pool) -> Projected:
         """For old rows that stayed sparse, and so were neither centred nor reduced."""

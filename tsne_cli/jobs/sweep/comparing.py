@@ -3,8 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from tsne_cli.analysis.agreement import agreement
-from tsne_cli.analysis.alignment import turned_to_match
+from tsne_cli.analysis.agreement import agreement, turned_to_match
 from tsne_cli.api.scenes import scene_of
 from tsne_cli.data.dataset import Metadata
 from tsne_cli.jobs.outputs.job_summary import SCORES
