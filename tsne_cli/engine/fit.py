@@ -10,18 +10,19 @@ import numpy as np
 from tsne_cli.arrays import Array, Matrix, places_in
 from tsne_cli.engine.affinities.dense import dense_affinities
 from tsne_cli.engine.affinities.sample import AffinitySample
-from tsne_cli.engine.affinities.sparse import HARMLESS_ERROR, calibrate_neighbors
+from tsne_cli.engine.affinities.sparse import COMPILED, HARMLESS_ERROR, calibrate_neighbors
 from tsne_cli.engine.affinities.symmetric import Affinities
+from tsne_cli.engine.devices import device_named
 from tsne_cli.engine.neighbors.graph import NeighborGraph, RecordedSearch
 from tsne_cli.engine.neighbors.search import Search
 from tsne_cli.engine.neighbors.spaces import Space
-from tsne_cli.engine.optimize.convergence import check_settled
 from tsne_cli.engine.optimize.schedule import schedule
-from tsne_cli.engine.optimize.start import find_start
+from tsne_cli.engine.optimize.start import Start, find_start
 from tsne_cli.engine.optimize.step import CpuStepper, Stepper
 from tsne_cli.engine.plan import Plan
 from tsne_cli.engine.preprocess.repeats import StandIns
 from tsne_cli.progress import Progress
+from tsne_cli.threads import Pool
 
 
 class Fit(NamedTuple):
@@ -59,7 +60,6 @@ def fit(
     keep: int = 0,
     meanwhile: Callable[[NeighborGraph, StandIns | None], object] | None = None,
     watch: Callable[[int, Callable[[], Matrix]], None] | None = None,
-    stepper: type[Stepper] = CpuStepper,
 ) -> Fit:
     """`known` saves the search. `keep` asks for the graph of that many neighbours of each row.
 
@@ -76,7 +76,7 @@ def fit(
         axes = space.pool.map(lambda axis: axis.take(places), points.T)
         return np.column_stack([axis - np.float32(axis.mean(dtype=np.float64)) for axis in axes])
 
-    def descend(descent: Stepper) -> tuple[Array, Array]:
+    def descend(descent: Stepper) -> tuple[Array, list[str]]:
         for number, step in enumerate(schedule(plan), 1):
             descent.take(step)
             progress.advance(1)
@@ -84,7 +84,7 @@ def fit(
                 watch(number, lambda: in_row_order(descent.state()[0]))
             if progress.wants_kl():
                 progress.show_kl(descent.running_kl())
-        return descent.state()
+        return descent.state()[0], descent.finish()
 
     with progress.stage("affinities", plan.rows):
         started = space.pool.start(partial(find_start, space, plan), [start])
@@ -97,17 +97,16 @@ def fit(
         else list
     )
     with progress.stage("optimize", plan.iterations):
-        points, moves = descend(stepper(p, started()[0], plan, space.pool))
-    warnings = p.warnings + check_settled(points, moves, plan)
+        points, warnings = descend(stepper_for(p, started()[0], plan, space.pool))
     finish()
-    return Fit(in_row_order(points), p.unthinned, graph, warnings, stand_ins)
+    return Fit(in_row_order(points), p.unthinned, graph, p.warnings + warnings, stand_ins)
 
 
 def graph_of(space: Space, plan: Plan, keep: int) -> NeighborGraph:
     """The graph that `fit` keeps. A search finds the nearest of what it looks for best."""
     keep = min(keep, space.most_neighbors)
     searched = plan.neighbors if keep <= plan.neighbors else min(2 * keep, space.most_neighbors)
-    search = RecordedSearch(space.search(searched), keep)
+    search = RecordedSearch(search_for(space, plan, searched), keep)
     return search.completed(space.pool, lambda rows: None, HARMLESS_ERROR)
 
 
@@ -116,11 +115,32 @@ def find_affinities(
 ) -> tuple[Affinities, NeighborGraph | None]:
     if plan.method == "exact":
         return dense_affinities(space, plan, progress.advance), None
-    search: Search = known or space.search(plan.neighbors)
+    search: Search = known or search_for(space, plan, plan.neighbors)
     graph = None
     if 0 < keep <= plan.neighbors:
         search = RecordedSearch(search, keep)
         graph = search.graph
-    conditional = calibrate_neighbors(search, plan, space.pool, progress.advance)
+    calibrated = COMPILED
+    if device := device_named(plan.device):
+        from tsne_cli.engine.device.search import calibrate_on
+
+        calibrated = partial(calibrate_on, device)
+    conditional = calibrate_neighbors(search, plan, space.pool, progress.advance, calibrated)
     del search  # Its codes are a second copy of the data.
     return conditional.joint(space.pool), graph
+
+
+def search_for(space: Space, plan: Plan, k: int) -> Search:
+    if not (device := device_named(plan.device)):
+        return space.search(k)
+    from tsne_cli.engine.device.search import search_on
+
+    return search_on(device, space, k)
+
+
+def stepper_for(p: Affinities, start: Start, plan: Plan, pool: Pool) -> Stepper:
+    if not (device := device_named(plan.device)):
+        return CpuStepper(p, start, plan, pool)
+    from tsne_cli.engine.device.step import DeviceStepper
+
+    return DeviceStepper(p, start, plan, pool, device)

@@ -95,7 +95,7 @@ class ReferenceMap:
 
         losses = [_in_turn(weights * np.log(bases(a[:, None] - near))) for a in near.swapaxes(0, 1)]
         points = near[:, np.argmin(losses, axis=0), np.arange(len(affinities))]
-        optimizer = Momentum(*points.T.shape)
+        optimizer = Momentum(points.T)
         for _ in range(STEPS):
             offsets = points[:, None] - near
             pulls = weights / bases(offsets)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from tsne_cli.engine.devices import device_named
 from tsne_cli.errors import SAMPLE_HINT, TsneError, UsageError
 from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
@@ -29,6 +30,10 @@ ADAM_RATE, ADAM_ROWS = 0.1, 150
 EXACT_BYTES_PER_PAIR = 16
 # Measured at a million rows and at ten million: P, and the points with their forces.
 FAST_BYTES_PER_NEIGHBOR, FAST_BYTES_PER_ROW = 5, 100
+# From the sizes of the tensors: P while it is unpacked, and the points with their splines.
+DEVICE_BYTES_PER_NEIGHBOR, DEVICE_BYTES_PER_ROW = 12, 600
+# A device has no tree, so in 3-D each of its steps takes all pairs.
+MOST_DEVICE_ROWS_IN_3D = 50_000
 NEIGHBORS_HINT = f"Use a lower {option('perplexity')}, or fewer rows with {option('sample')}."
 
 
@@ -70,6 +75,7 @@ def check_options(options: Tsne) -> None:
             f"{option('sigma')} and {option('perplexity')} both set the bandwidth",
             "Drop one of the two.",
         )
+    device_named(options.device)
 
 
 def make_plan(
@@ -119,6 +125,7 @@ def make_plan(
         device=options.device,
         notes=notes,
     )
+    _check_device(plan)
     _check_memory(plan, 4 * values)
     return plan
 
@@ -134,6 +141,20 @@ def _iterations(options: Tsne, rows: int) -> int:
         return MOST_STEPS  # With fewer, the pieces of a cluster have no time to find each other.
     steps = round(MOST_STEPS * (SMALL_ROWS / rows) ** STEP_POWER, -1)
     return int(min(max(steps, FEWEST_STEPS), MOST_STEPS))
+
+
+def _check_device(plan: Plan) -> None:
+    if not (device := device_named(plan.device)):
+        return
+    if plan.dims > 2 and plan.rows > MOST_DEVICE_ROWS_IN_3D:
+        raise TsneError(
+            f"{option('dims', plan.dims)} on {option('device', plan.device)} takes up to "
+            f"{MOST_DEVICE_ROWS_IN_3D:,} rows, and there are {plan.rows:,}",
+            f"Use {option('device', 'cpu')}, or {option('dims', 2)}.",
+        )
+    p = 4 * plan.rows if plan.method == "exact" else DEVICE_BYTES_PER_NEIGHBOR * plan.neighbors
+    job = f"{option('method', plan.method)} on {plan.rows:,} rows"
+    device.require_memory((p + DEVICE_BYTES_PER_ROW) * plan.rows, job)
 
 
 def _check_memory(plan: Plan, held: int) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsne_cli.arrays import Array, Floats, Matrix
+from tsne_cli.engine.devices import ArrayOrTensor, namespace_of
 from tsne_cli.engine.native.elementary import power_of_two
 from tsne_cli.engine.native.kernel import Kernel
 
@@ -21,8 +22,9 @@ LOWEST_LOGIT = -80.0
 
 def softmax(logits: Array, axis: int | None = -1) -> Array:
     """exp(logits) / Σ exp(logits). Subtracting the largest logit first means no exp overflows."""
-    weights: Array = logits - logits.max(axis=axis, keepdims=True)
-    np.exp(weights, out=weights)
+    xp = namespace_of(logits)
+    weights: Array = logits - xp.amax(logits, axis=axis, keepdims=True)
+    xp.exp(weights, out=weights)
     weights /= weights.sum(axis=axis, keepdims=True)
     return weights
 
@@ -38,12 +40,13 @@ def calibrate(distances: Array, perplexity: float, compiled: bool = False) -> Ca
     Newton steps on log β, kept inside a bracket. A row whose nearest ties outnumber the
     perplexity cannot reach it, and ends uniform over those ties.
     """
-    gaps = distances - distances.min(axis=1, keepdims=True)
+    xp = namespace_of(distances)
+    gaps = distances - xp.amin(distances, axis=1, keepdims=True)
     unit = _typical_gap(gaps, perplexity)
-    gaps = np.minimum(gaps, unit[:, None] * 1e12) / unit[:, None]
+    gaps = xp.minimum(gaps, unit[:, None] * 1e12) / unit[:, None]
 
     moments = _compiled_moments if compiled else _moments
-    precisions = np.exp(_solve(gaps, float(np.log(perplexity)), moments))
+    precisions = xp.exp(_solve(gaps, float(np.log(perplexity)), moments))
     return Calibration(softmax(_logits(gaps, precisions)), precisions / unit)
 
 
@@ -56,50 +59,50 @@ def mixture(scales: list[Calibration]) -> Array:
 
 def _solve(
     gaps: Array, wanted_entropy: float, moments: Callable[[Array, Array], tuple[Array, Array]]
-) -> Array:
+) -> ArrayOrTensor:
     """Each row's log β."""
-    first = [[FIRST_LOG_BETA], [-LOG_BETA_BRACKET], [LOG_BETA_BRACKET]]
-    guess, low, high = np.array(first, gaps.dtype).repeat(len(gaps), axis=1)
-    log_precisions, rows = guess.copy(), np.arange(len(gaps))
+    xp, first = namespace_of(gaps), (0, FIRST_LOG_BETA, -LOG_BETA_BRACKET, LOG_BETA_BRACKET)
+    log_precisions, guess, low, high = (xp.full_like(gaps[:, 0], value) for value in first)
+    rows = xp.arange(len(gaps), device=gaps.device)
     for steps_left in reversed(range(MOST_NEWTON_STEPS)):
-        entropy, variance = moments(gaps, np.exp(guess))
+        entropy, variance = moments(gaps, xp.exp(guess))
         excess = entropy - wanted_entropy
         only_ties_left = (excess > 0) & (variance < 1e-12) & (guess > 10)
         done = (abs(excess) < ENTROPY_TOLERANCE) | only_ties_left | (steps_left == 0)
 
-        np.copyto(low, guess, where=excess > 0)
-        np.copyto(high, guess, where=excess <= 0)
+        low, high = xp.where(excess > 0, guess, low), xp.where(excess <= 0, guess, high)
         # The entropy falls with log β at the rate of the logits' variance.
-        newton = guess + np.clip(excess / np.maximum(variance, 1e-20), -LONGEST_STEP, LONGEST_STEP)
-        better = np.where((low < newton) & (newton < high), newton, (low + high) / 2)
-        guess = np.where(done, guess, better)
+        newton = guess + xp.clip(excess / xp.maximum(variance, 1e-20), -LONGEST_STEP, LONGEST_STEP)
+        better = xp.where((low < newton) & (newton < high), newton, (low + high) / 2)
+        guess = xp.where(done, guess, better)
         # Setting rows aside costs as much as a step, so it waits until most are done.
-        if np.count_nonzero(done) > 0.8 * len(done):
+        if xp.count_nonzero(done) > 0.8 * len(done):
             log_precisions[rows] = guess
             if done.all():
                 break
             rows, gaps, guess, low, high = (each[~done] for each in (rows, gaps, guess, low, high))
-    return np.asarray(log_precisions)
+    return log_precisions
 
 
-def _typical_gap(gaps: Array, perplexity: float) -> Array:
+def _typical_gap(gaps: Array, perplexity: float) -> ArrayOrTensor:
     """The gap to each row's perplexity-th neighbour, which puts β near 1 at any scale."""
-    rank = min(int(perplexity), gaps.shape[1] - 1)
-    typical = np.partition(gaps, rank, axis=1)[:, rank]
+    xp, rank = namespace_of(gaps), min(int(perplexity), gaps.shape[1] - 1)
+    typical = xp.partition(gaps, rank, axis=1)[:, rank]
     tied = typical == 0
-    typical[tied] = np.min(gaps[tied], axis=1, where=gaps[tied] > 0, initial=1)
-    return np.asarray(np.clip(typical, 1e-24, 1e24))
+    typical[tied] = xp.amin(xp.where(gaps[tied] > 0, gaps[tied], 1), axis=1)
+    return xp.clip(typical, 1e-24, 1e24)
 
 
-def _logits(gaps: Array, precisions: Array) -> Array:
+def _logits(gaps: Array, precisions: Array) -> ArrayOrTensor:
     logits = gaps * -precisions[:, None]
-    return np.asarray(np.maximum(logits, LOWEST_LOGIT, out=logits))
+    return namespace_of(gaps).maximum(logits, LOWEST_LOGIT, out=logits)
 
 
 def _moments(gaps: Array, precisions: Array) -> tuple[Array, Array]:
     """Each row's entropy, and its logits' variance. Its largest logit is 0, so no exp overflows."""
-    weighted = (weights := np.exp(logits := _logits(gaps, precisions))) * logits
-    return _from_sums(weights.sum(axis=1), weighted.sum(axis=1), np.vecdot(weighted, logits))
+    xp = namespace_of(gaps)
+    weighted = (weights := xp.exp(logits := _logits(gaps, precisions))) * logits
+    return _from_sums(weights.sum(axis=1), weighted.sum(axis=1), xp.vecdot(weighted, logits))
 
 
 def _compiled_moments(gaps: Array, precisions: Array) -> tuple[Array, Array]:
@@ -110,7 +113,7 @@ def _compiled_moments(gaps: Array, precisions: Array) -> tuple[Array, Array]:
 
 def _from_sums(weights: Array, times_logits: Array, times_squares: Array) -> tuple[Array, Array]:
     mean = times_logits / weights
-    return np.log(weights) - mean, times_squares / weights - mean * mean
+    return namespace_of(weights).log(weights) - mean, times_squares / weights - mean * mean
 
 
 @Kernel

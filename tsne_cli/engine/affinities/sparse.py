@@ -1,12 +1,13 @@
 """The sparse P of the fast method: calibrated and thinned, a part at a time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tsne_cli.arrays import IndexMatrix, Indices, Matrix, offsets_of
-from tsne_cli.engine.affinities.calibration import calibrate, mixture
+from tsne_cli.engine.affinities.calibration import Calibration, calibrate, mixture
 from tsne_cli.engine.affinities.entries import column_bits, pack
 from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.affinities.symmetric import Affinities, symmetrize
@@ -36,6 +37,7 @@ SMALLEST_PART = 2_000
 MOST_CSR_BLOCKS = 128
 # Chances are summed in fixed point, where no rounding can keep an entry twice.
 CERTAIN = 2**16
+COMPILED = partial(calibrate, compiled=True)
 
 
 class Conditional(NamedTuple):
@@ -58,7 +60,11 @@ class Conditional(NamedTuple):
 
 
 def calibrate_neighbors(
-    search: Search, plan: Plan, pool: Pool, advance: Callable[[int], None]
+    search: Search,
+    plan: Plan,
+    pool: Pool,
+    advance: Callable[[int], None],
+    calibrated: Callable[[Matrix, float], Calibration] = COMPILED,
 ) -> Conditional:
     """A block's neighbours are thinned as soon as they are found, so all are never held at once."""
     rows, sample = plan.rows, AffinitySample(plan, search.order)
@@ -70,9 +76,7 @@ def calibrate_neighbors(
         span = slice(blocks[0].start, blocks[-1].stop)
         indices, distances = Neighbors.stack(search.neighbors(b, HARMLESS_ERROR) for b in blocks)
         distances = np.asfortranarray(distances)  # NumPy reduces short rows faster side by side.
-        scales = [
-            calibrate(distances, perplexity, compiled=True) for perplexity in plan.perplexities
-        ]
+        scales = [calibrated(distances, perplexity) for perplexity in plan.perplexities]
         p = np.ascontiguousarray(mixture(scales))
         sample.record(span, Neighbors(indices, distances), scales, p)
         lengths = np.empty(len(p), np.uint32)

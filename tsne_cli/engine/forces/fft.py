@@ -39,12 +39,26 @@ class Mesh(NamedTuple):
         corners, box = np.empty((len(blocks), 2, 2), np.float32), np.empty((2, 2), np.float32)
         pool.map(lambda block: bound(points[blocks[block]], corners[block]), range(len(blocks)))
         bound(corners.reshape(-1, 2), box)
+        return Mesh.over(box, spacing)
+
+    @staticmethod
+    def over(box: Array, spacing: float) -> "Mesh":
         extent = box[1].astype(np.float64) - box[0]
         # Finer for a small map, in steps, so that spectra are reused.
         finer = max(float(extent.max()), 1e-6) / FEWEST_NODES
         if finer < spacing:
             spacing = 2 ** (math.floor(2 * math.log2(finer)) / 2)
         return Mesh(box[0], spacing, *(int(length / spacing) + SPLINE_MARGIN for length in extent))
+
+    def has_at_most(self, nodes: float) -> bool:
+        return self.height * self.width <= nodes and max(self.height, self.width) <= MOST_NODES
+
+    @property
+    def padded(self) -> tuple[int, ...]:
+        """The shape of the FFT."""
+        return tuple(
+            2 * next(n for n in FFT_SIZES if n >= size) for size in (self.height, self.width)
+        )
 
 
 class FftRepulsion:
@@ -56,8 +70,7 @@ class FftRepulsion:
         corner, spacing, height, width = mesh
         frame = np.array([*corner, 1 / spacing], np.float32)
         charges = self._spread(points, frame, height, width)
-        padded = tuple(2 * next(n for n in FFT_SIZES if n >= size) for size in charges.shape)
-        kernel, baseline = _kernel_spectrum(*padded, spacing, self._dof)
+        kernel, baseline = kernel_spectrum(*mesh.padded, spacing, self._dof)
         field = self._convolve(charges, kernel)
         blocks = slices(len(points), BLOCK_ROWS)
         self._pool.map(lambda b: gather(points[b], frame, field, forces[b]), blocks)
@@ -114,7 +127,7 @@ class FftRepulsion:
 
 
 @lru_cache(maxsize=2)
-def _kernel_spectrum(height: int, width: int, spacing: float, dof: float) -> tuple[Array, float]:
+def kernel_spectrum(height: int, width: int, spacing: float, dof: float) -> tuple[Array, float]:
     """Of the kernel less a baseline, divided by the splines' spectrum for spreading and gathering.
 
     Across a tiny map the kernel is all but 1, and float32 would lose what it varies by.

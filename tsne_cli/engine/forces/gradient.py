@@ -2,9 +2,8 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from tsne_cli.arrays import Array
+from tsne_cli.engine.devices import ArrayOrTensor, namespace_of
 from tsne_cli.engine.native.kernel import helper
 
 
@@ -19,10 +18,11 @@ class Forces(NamedTuple):
     def of(self, rows: slice) -> "Forces":
         return Forces(self.attraction[rows], self.repulsion[rows], self.stiffness[rows], self.z)
 
-    def gradient(self, exaggeration: float = 1) -> Array:
+    def gradient(self, exaggeration: float = 1) -> ArrayOrTensor:
         """In column order, as the optimisers want it."""
-        attraction, repulsion = map(np.asfortranarray, (self.attraction, self.repulsion))
-        return np.asarray(slope(attraction, repulsion, 4 * exaggeration, 4 / self.z))
+        xp = namespace_of(self.attraction)
+        attraction, repulsion = map(xp.asfortranarray, (self.attraction, self.repulsion))
+        return slope(attraction, repulsion, 4 * exaggeration, 4 / self.z)
 
 
 @helper
@@ -32,6 +32,6 @@ def slope(attraction: Any, repulsion: Any, pull: Any, push: Any) -> Any:
 
 
 @helper
-def curvature(stiffness: Any, pull: Any, push: Any) -> Any:
+def curvature(xp: Any, stiffness: Any, pull: Any, push: Any) -> Any:
     """Of a point's attraction or, on a very sparse map, of its collision with another."""
-    return np.maximum(pull * stiffness, push)
+    return xp.maximum(pull * stiffness, push)

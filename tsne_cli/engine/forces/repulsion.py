@@ -4,12 +4,13 @@ A grid costs by the map's area, and a tree by its rows. So a crowded map gets th
 needs the tree for more than speed: its Z is small, and the grid's errors would shake it apart.
 """
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
 from tsne_cli.arrays import Matrix
 from tsne_cli.engine.forces.barnes_hut import BarnesHut
-from tsne_cli.engine.forces.fft import MOST_NODES, FftRepulsion, Mesh
+from tsne_cli.engine.forces.fft import FftRepulsion, Mesh
 from tsne_cli.threads import Pool
 
 
@@ -29,19 +30,22 @@ SCORED = Accuracy(0.35, 0.35, 9)
 LINE_SPACING = 0.25
 
 
+def spacing_scale(dims: int, dof: float) -> float:
+    """Heavier tails come with a sharper peak."""
+    return math.sqrt(min(dof, 1)) * (LINE_SPACING if dims == 1 else 1)
+
+
 class Repulsion:
     def __init__(self, rows: int, dims: int, dof: float, pool: Pool) -> None:
         self._rows, self._dims, self._dof, self._pool = rows, dims, dof, pool
         self._grid = FftRepulsion(dof, pool)
-        # Heavier tails come with a sharper peak.
-        self._scale = min(dof, 1) ** 0.5 * (LINE_SPACING if dims == 1 else 1)
+        self._scale = spacing_scale(dims, dof)
 
     def __call__(self, points: Matrix, accuracy: Accuracy, forces: Matrix) -> float:
         """Fill `forces` and return Z."""
         if self._dims < 3:
             mesh = Mesh.around(points, self._scale * accuracy.spacing, self._pool)
-            is_crowded = mesh.height * mesh.width <= accuracy.nodes_per_row * self._rows
-            if is_crowded and max(mesh.height, mesh.width) <= MOST_NODES:
+            if mesh.has_at_most(accuracy.nodes_per_row * self._rows):
                 return self._grid(points, mesh, forces)
         return self._tree(points, accuracy.angle, forces)
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.arrays import Array, Floats
+from tsne_cli.engine.devices import namespace_of
 from tsne_cli.engine.forces.gradient import Forces, curvature, slope
 from tsne_cli.engine.native import Kernel, helper
 from tsne_cli.engine.optimize.optimizers import LONGEST_MOVE, OPTIMIZERS, STABLE_STEP, adapted
@@ -17,12 +18,13 @@ class Mover:
 
     def __init__(self, points: Array, plan: Plan) -> None:
         self.points, self.moves = points[:, : plan.dims], np.zeros(0)
-        self._optimizer = OPTIMIZERS[plan.optimizer](len(points), plan.dims)
+        self._optimizer = OPTIMIZERS[plan.optimizer](self.points)
 
     def move(self, forces: Forces, step: Step) -> None:
         with np.errstate(all="ignore"):
             gradient = forces.gradient(step.exaggeration)[:, : self.points.shape[1]]
-            stiffness = curvature(forces.stiffness, 4 * step.exaggeration, 4 / forces.z)
+            xp = namespace_of(gradient)
+            stiffness = curvature(xp, forces.stiffness, 4 * step.exaggeration, 4 / forces.z)
             self.moves = self._optimizer.move(gradient, stiffness, step)
         self.points += self.moves
 
@@ -77,11 +79,12 @@ def _descend(state: Any, forces: Any, step: Any, dims: Any, width: Any) -> None:
         vx, vy, vz = velocity[x], velocity[y], velocity[z] if width > 2 else zero
         uphill, speed = gx * vx + gy * vy + gz * vz, vx * vx + vy * vy + vz * vz
         gain, stable_steps[row] = adapted(
+            np,
             gains[row],
             stable_steps[row],
             uphill,
             speed,
-            curvature(stiffness[row], pull, push),
+            curvature(np, stiffness[row], pull, push),
             rate,
             momentum,
         )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tsne_cli.arrays import Array
+from tsne_cli.engine.devices import ArrayOrTensor, namespace_of
 from tsne_cli.engine.native.kernel import helper
 from tsne_cli.engine.optimize.schedule import Step
 
@@ -26,14 +27,15 @@ class Momentum:
     A gain for each coordinate would favour the diagonals, and square the outline of the map.
     """
 
-    def __init__(self, rows: int, dims: int) -> None:
-        self._velocity = np.zeros((rows, dims), np.float32, order="F")
-        self._gains = np.ones(rows, np.float32)
-        self._stable_steps = np.full(rows, STABLE_STEP, np.float32)
+    def __init__(self, points: ArrayOrTensor) -> None:
+        self._xp, self._velocity = namespace_of(points), _zeros_for(points)
+        self._gains = self._xp.full_like(self._velocity[:, 0], 1)
+        self._stable_steps = self._xp.full_like(self._gains, STABLE_STEP)
 
-    def move(self, gradient: Array, stiffness: Array, step: Step) -> Array:
+    def move(self, gradient: Array, stiffness: Array, step: Step) -> ArrayOrTensor:
         velocity = self._velocity
         self._gains, self._stable_steps = adapted(
+            self._xp,
             self._gains,
             self._stable_steps,
             _dot(gradient, velocity),
@@ -49,14 +51,24 @@ class Momentum:
 
 @helper
 def adapted(
-    gain: Any, stable_step: Any, uphill: Any, speed: Any, stiffness: Any, rate: Any, momentum: Any
+    xp: Any,
+    gain: Any,
+    stable_step: Any,
+    uphill: Any,
+    speed: Any,
+    stiffness: Any,
+    rate: Any,
+    momentum: Any,
 ) -> tuple[Any, Any]:
-    """The next gain and stable step, of one point or of many. `speed` is squared."""
+    """The next gain and stable step, of one point or of many. `speed` is squared.
+
+    `xp` is NumPy, or its like for tensors.
+    """
     grown = gain + GAIN_GROWTH
-    gain = np.minimum(
+    gain = xp.minimum(
         grown + (uphill > 0) * (gain * GAIN_DECAY - grown), stable_step / (rate * stiffness)
     )
-    gain = np.maximum(gain, LEAST_GAIN)
+    gain = xp.maximum(gain, LEAST_GAIN)
     is_thrown = rate * gain * uphill - momentum * speed > THROWN_SPEED * THROWN_SPEED
     return gain, stable_step - is_thrown * (THROWN_LOSS * stable_step)
 
@@ -64,27 +76,32 @@ def adapted(
 class Adam:
     """Kingma and Ba's Adam."""
 
-    def __init__(self, rows: int, dims: int) -> None:
-        self._mean = np.zeros((rows, dims), np.float32, order="F")
-        self._square = np.zeros_like(self._mean)
-        self._steps = 0
+    def __init__(self, points: ArrayOrTensor) -> None:
+        self._mean, self._square = _zeros_for(points), _zeros_for(points)
+        self._xp, self._steps = namespace_of(points), 0
 
-    def move(self, gradient: Array, stiffness: Array, step: Step) -> Array:
+    def move(self, gradient: Array, stiffness: Array, step: Step) -> ArrayOrTensor:
         self._steps += 1
         self._mean += MEAN_RATE * (gradient - self._mean)
         self._square += SQUARE_RATE * (gradient * gradient - self._square)
         mean_bias, square_bias = (1 - (1 - r) ** self._steps for r in (MEAN_RATE, SQUARE_RATE))
         rate = step.learning_rate * square_bias**0.5 / mean_bias
-        return _shortened(-rate * self._mean / (np.sqrt(self._square) + EPSILON))
+        return _shortened(-rate * self._mean / (self._xp.sqrt(self._square) + EPSILON))
 
 
-def _dot(one: Array, other: Array) -> Array:
-    return np.asarray(np.add.reduce(one * other, axis=1))
+def _zeros_for(points: ArrayOrTensor) -> ArrayOrTensor:
+    xp = namespace_of(points)
+    return xp.zeros(points.shape[::-1], dtype=xp.float32, device=points.device).T
 
 
-def _shortened(moves: Array) -> Array:
-    far = np.flatnonzero(_dot(moves, moves) > LONGEST_MOVE**2)
-    if len(far):
+def _dot(one: Array, other: Array) -> ArrayOrTensor:
+    return (one * other).sum(1)
+
+
+def _shortened(moves: ArrayOrTensor) -> ArrayOrTensor:
+    if not isinstance(moves, np.ndarray):  # Finding the far ones would wait for the device.
+        moves *= (LONGEST_MOVE * _dot(moves, moves).rsqrt()).clamp_max(1)[:, None]
+    elif len(far := np.flatnonzero(_dot(moves, moves) > LONGEST_MOVE**2)):
         precise = moves[far].astype(np.float64)
         moves[far] = precise * (LONGEST_MOVE / np.sqrt(_dot(precise, precise)))[:, None]
     return moves

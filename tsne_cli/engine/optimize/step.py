@@ -10,7 +10,7 @@ from tsne_cli.engine.affinities.sample import AffinitySample
 from tsne_cli.engine.affinities.symmetric import Affinities, SparseP
 from tsne_cli.engine.forces.exact import ExactForces
 from tsne_cli.engine.forces.fast import FastForces, padded
-from tsne_cli.engine.optimize.convergence import SAMPLED_POINTS, diverged
+from tsne_cli.engine.optimize.convergence import SAMPLED_POINTS, check_settled, diverged
 from tsne_cli.engine.optimize.moves import MomentumMover, Mover
 from tsne_cli.engine.optimize.schedule import Step
 from tsne_cli.engine.optimize.start import Start
@@ -29,14 +29,15 @@ MOVED_ROWS = 32_768
 class Stepper(Protocol):
     """Holds P and the points, in P's order, for the whole descent."""
 
-    def __init__(self, p: Affinities, start: Start, plan: Plan, pool: Pool): ...
-
     def take(self, step: Step) -> None: ...
 
     def state(self) -> tuple[Array, Array]:
         """The points and their last moves, as NumPy arrays."""
 
     def running_kl(self) -> float: ...
+
+    def finish(self) -> list[str]:
+        """The warnings about the finished map, or an error if it cannot be trusted."""
 
 
 def forces_on(
@@ -62,8 +63,9 @@ class CpuStepper:
         self._movers = [(rows, mover(points[rows], plan)) for rows in slices(plan.rows, MOVED_ROWS)]
 
     def take(self, step: Step) -> None:
-        if step.exaggeration > 1:
-            self._keep_open()
+        if step.exaggeration > 1 and (opened := opening(self._points[self._sampled])):
+            centre, stretch = opened
+            self._each(lambda _, mover: np.copyto(mover.points, (mover.points - centre) @ stretch))
         if 1 < step.exaggeration < self._plan.early_exaggeration:
             # Rounding fuses repeated rows into heavy lumps, which would throw each other about.
             self._each(lambda rows, mover: np.add(mover.points, self._noise[rows], mover.points))
@@ -89,6 +91,9 @@ class CpuStepper:
     def running_kl(self) -> float:
         return self._forces.running_kl()
 
+    def finish(self) -> list[str]:
+        return check_settled(*self.state(), self._plan)
+
     def _each(self, work: Callable[[slice, Mover], object]) -> None:
         self._pool.map(lambda block: work(*block), self._movers)
 
@@ -102,13 +107,17 @@ class CpuStepper:
             )
         )
 
-    def _keep_open(self) -> None:
-        """Exaggeration shrinks data without clusters to a line or a point. Stretch it back."""
-        sample = self._points[self._sampled].astype(np.float64)
-        centre = sample.sum(axis=0) / len(sample)
-        sample -= centre
-        variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
-        if variances[0] < THINNEST**2:
-            spreads = np.sqrt(np.maximum(variances, 1e-30))
-            stretch = axes * np.clip(2 * THINNEST / spreads, 1, MOST_STRETCH) @ axes.T
-            self._each(lambda _, mover: np.copyto(mover.points, (mover.points - centre) @ stretch))
+
+def opening(sample: Array) -> tuple[Array, Array] | None:
+    """Exaggeration shrinks data without clusters to a line or a point.
+
+    If it has, this gives the centre and the matrix that stretch the map back.
+    """
+    sample = sample.astype(np.float64)
+    centre = sample.sum(axis=0) / len(sample)
+    sample -= centre
+    variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
+    if not variances[0] < THINNEST**2:
+        return None
+    spreads = np.sqrt(np.maximum(variances, 1e-30))
+    return centre, axes * np.clip(2 * THINNEST / spreads, 1, MOST_STRETCH) @ axes.T

@@ -6,19 +6,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-from tsne_cli.errors import missing_extra
+from tsne_cli.errors import UsageError, missing_extra
 from tsne_cli.jobs.executors.base import Executor, Job
 from tsne_cli.jobs.executors.inline import InlineExecutor
 from tsne_cli.mentions import option
-from tsne_cli.settings import Running
+from tsne_cli.settings import Running, Tsne
 
 __all__ = ["Executor", "Job", "open_executor"]
 
 
 @contextmanager
-def open_executor(running: Running, alone: bool = False) -> Iterator[Executor]:
-    """Work that is `alone` has no other that its failure could harm."""
-    if running.scheduler is None and alone:
+def open_executor(
+    running: Running, alone: bool = False, device: str = Tsne.device
+) -> Iterator[Executor]:
+    """Work that is `alone` has no other that its failure could harm.
+
+    Each job on a device counts on all of its memory, so they take turns in this process.
+    """
+    takes_turns = device != Tsne.device
+    if takes_turns and running.scheduler is not None:
+        raise UsageError(
+            f"{option('device', device)} does not work with {option('scheduler')}",
+            "Drop one of the two.",
+        )
+    if running.scheduler is None and (alone or takes_turns):
         yield InlineExecutor(running)
         return
     if running.scheduler is None:

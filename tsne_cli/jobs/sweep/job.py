@@ -54,7 +54,10 @@ def sweep(
     sheet = None if writing.no_plot else Plot.at(Output(sheet_name, "plot"))
     inputs: list[str | Path] = [source, *input_files(source, settings)]
 
-    with open_executor(settings.running) as executor, open_pool(settings.running.threads) as pool:
+    with (
+        open_executor(settings.running, device=settings.tsne.device) as executor,
+        open_pool(settings.running.threads) as pool,
+    ):
         with progress.stage("read"):
             dataset = load_dataset(source, settings)
         check_format(format, dataset.metadata)

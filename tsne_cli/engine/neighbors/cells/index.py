@@ -78,7 +78,7 @@ class CellIndex:
 
         Distances may be estimates, if those err by less than `tolerance` of the furthest.
         """
-        if len(queries) > (most := batch_rows(k, probes)):
+        if len(queries) > (most := self._batch_rows(k, probes)):
             batches = slices(len(queries), most)
             return Neighbors.stack(
                 self.nearest(queries[b], own_places[b], k, probes, tolerance) for b in batches
@@ -123,6 +123,9 @@ class CellIndex:
             return np.broadcast_to(self._numbers[: self.cells], (len(queries), self.cells))
         found = index.nearest(queries, np.full(len(queries), OUTSIDE), count, probes, LARGEST_ERROR)
         return index.order[found.indices]
+
+    def _batch_rows(self, k: int, probes: int) -> int:
+        return batch_rows(k, probes)
 
     def _search(
         self,
