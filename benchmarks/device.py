@@ -33,7 +33,7 @@ def race(name: str, device: str, seeds: int) -> bool:
         seconds, judged = [], []
         for seed in range(seeds):
             started = perf_counter()
-            embedding = tsne_cli.embed(matrix, device=each, seed=seed, **options).embedding
+            embedding = tsne_cli.embed(matrix, device=each, seed=seed, **options).points
             seconds.append(perf_counter() - started)
             judged.append(judge.score(embedding))
         scores[each] = {score: np.mean([one[score] for one in judged]) for score in judged[0]}

@@ -52,6 +52,7 @@ class DeviceForces:
         self._plan, self._device = plan, device
         self._grid = DeviceGrid(plan.dof, device)
         self._fine: FullP | TiledP
+        self._coarse: FullP | TiledP
         if isinstance(weights, SparseP):
             self._fine = self._coarse = TiledP(weights.fine, plan.rows, device)
             if weights.coarse[0] is not weights.fine[0]:
@@ -63,7 +64,7 @@ class DeviceForces:
         """`box` has the lowest coordinates, then the highest. Z stays on the device."""
         dof, rows = self._plan.dof, self._plan.rows
         attraction, stiffness = (self._coarse if coarse else self._fine).attract(axes, dof)
-        if mesh := self._mesh(box, precise):
+        if mesh := self.mesh(box, precise):
             repulsion, z = self._grid(axes, mesh)
         else:
             parts = (push(axes, block, dof) for block in self._device.blocks(rows, axes.numel()))
@@ -71,7 +72,7 @@ class DeviceForces:
             z = closeness.sum()
         return Forces(attraction.T, repulsion.T, stiffness, z)
 
-    def _mesh(self, box: Array, precise: bool) -> Mesh | None:
+    def mesh(self, box: Array, precise: bool) -> Mesh | None:
         """A tree does not suit tensors. So a sparse map gets a fine grid, or else all pairs."""
         plan = self._plan
         if plan.method == "exact" or plan.dims > 2:

@@ -160,5 +160,5 @@ def calibrate_on(device: Device, distances: Matrix, perplexity: float) -> Calibr
         found = Calibration(*map(device.read, calibrate(device.put(distances), perplexity)))
     some = sample_rows(len(distances), CHECKED_ROWS)
     true = calibrate(distances[some], perplexity).affinities
-    check_close(device, "affinities", found.affinities[some], true, 10 * ROUNDING)
+    check_close(device, "affinities", found.affinities[some], true, ROUNDING)
     return found

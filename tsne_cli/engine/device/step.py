@@ -5,10 +5,11 @@ import torch
 
 from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.engine.affinities.symmetric import Affinities
-from tsne_cli.engine.device.checks import CHECKED_ROWS, GRID_ERROR, ROUNDING, check_close
+from tsne_cli.engine.device.checks import CHECKED_ROWS, ROUNDING, check_close, relative_error
 from tsne_cli.engine.device.forces import DeviceForces, push
 from tsne_cli.engine.forces.exact import exact_kl
-from tsne_cli.engine.forces.fast import WATCHED_ROWS
+from tsne_cli.engine.forces.fast import WATCHED_ROWS, padded
+from tsne_cli.engine.forces.fft import FftRepulsion, Mesh
 from tsne_cli.engine.forces.gradient import Forces
 from tsne_cli.engine.optimize.convergence import SAMPLED_POINTS, check_settled, diverged
 from tsne_cli.engine.optimize.moves import Mover
@@ -19,6 +20,9 @@ from tsne_cli.engine.optimize.stress import GroupForces, Stress
 from tsne_cli.engine.plan import Plan
 from tsne_cli.engine.tensors import Device
 from tsne_cli.threads import Pool
+
+# The host's Z is itself an estimate.
+Z_ERROR = 0.05
 
 
 class DeviceStepper:
@@ -80,7 +84,6 @@ class DeviceStepper:
         return p.kl(points, float(self._z), self._pool, WATCHED_ROWS)
 
     def _check(self, coarse: bool) -> None:
-        """The precise forces on the map as it is, and the moves that follow from them."""
         device, plan, points = self._device, self._plan, self._device.read(self._axes.T)
         if not np.isfinite(box := np.array([points.min(axis=0), points.max(axis=0)])).all():
             raise diverged(plan)
@@ -88,15 +91,24 @@ class DeviceStepper:
         attraction, repulsion, stiffness = map(device.read, forces[:3])
         found = Forces(attraction, repulsion, stiffness, float(forces.z))
         host = forces_on(points, self._p, plan, self._pool)[1].now(True, coarse)
-        axes, some = points.T.astype(np.float64, order="C"), sample_rows(plan.rows, CHECKED_ROWS)
-        pushes = np.hstack(self._pool.map(lambda row: push(axes, row, plan.dof)[0], some[:, None]))
         check_close(device, "pulls", attraction, host.attraction[:, : plan.dims], ROUNDING)
         check_close(device, "stiffnesses", stiffness, host.stiffness, ROUNDING)
-        check_close(device, "pushes", repulsion[some], pushes.T, GRID_ERROR)
-        check_close(device, "sums for Z", np.array(found.z), np.array(host.z), GRID_ERROR)
-        # Twice, as the second move is the first with a gain and a momentum.
+        self._check_pushes(points, repulsion, self._forces.mesh(box, True))
+        check_close(device, "sums for Z", np.array(found.z), np.array(host.z), Z_ERROR)
+        # The second move is the first with a gain and a momentum. The push is turned round, since
+        # forces that balance would leave only rounding to compare.
         here, there = Mover(points, plan), Mover(self._axes.T.clone(), plan)
         for step in 2 * [next(schedule(plan))]:
-            here.move(found, step)
-            there.move(forces, step)
-        check_close(device, "moves", device.read(there.moves), here.moves, GRID_ERROR)
+            here.move(found._replace(repulsion=-repulsion), step)
+            there.move(forces._replace(repulsion=-forces.repulsion), step)
+        check_close(device, "moves", device.read(there.moves), here.moves, ROUNDING)
+
+    def _check_pushes(self, points: Array, found: Array, mesh: Mesh | None) -> None:
+        """A grid may be as far from the exact sums as it is on the host."""
+        dof, some = self._plan.dof, sample_rows(len(points), CHECKED_ROWS)
+        axes, tolerance = points.T.astype(np.float64, order="C"), ROUNDING
+        true = np.hstack(self._pool.map(lambda row: push(axes, row, dof)[0], some[:, None])).T
+        if mesh:
+            FftRepulsion(dof, self._pool)(wide := padded(points), mesh, grid := np.empty_like(wide))
+            tolerance += relative_error(grid[some, : len(axes)], true)
+        check_close(self._device, "pushes", found[some], true, tolerance)
