@@ -163,7 +163,7 @@ def test_a_map_without_clusters_is_kept_open(device, embed):
     spreads = []
     watch = {"watch": lambda _, points: spreads.append(np.linalg.svdvals(points()).min())}
     embed(noise, how=watch, device=device.name, iterations=200)
-    assert min(spreads) / 200**0.5 > 1e-5
+    assert min(spreads) / 200**0.5 > 5e-4  # Left alone, it thins to under 1e-4.
 
 
 def test_divergence_is_not_blamed_on_the_device(device, embed, blobs):

@@ -40,7 +40,8 @@ class Device:
         if not is_present:
             raise UsageError(
                 f"{option('device', name)} is not a device that PyTorch {torch.__version__} finds",
-                f"Name one that it does, such as cuda or mps, or use {option('device', 'cpu')}.",
+                f"Check the name (cuda, cuda:1, mps), the driver and PyTorch's build, or use "
+                f"{option('device', 'cpu')}.",
             )
         if self.place.type == "cpu":
             self.memory, most = memory_limit(), CPU_BLOCK
