@@ -14,20 +14,24 @@ def test_the_fit_hands_back_its_neighbours_and_the_same_map(embed, blobs, rows, 
     assert np.mean(graph.order[graph.found.indices] == truth[graph.order]) > 0.999
 
 
-def test_another_stepper_can_take_the_steps(embed, blobs):
+def test_another_stepper_can_take_the_steps(monkeypatch, embed, blobs):
     class Still:
         """Knows nothing but the seam, and leaves the points at their start."""
 
-        def __init__(self, p, start, noise, plan, pool):
-            self.points = start[p.order]
+        def __init__(self, p, start, plan, pool):
+            self.points = start.points[p.order]
 
         def take(self, step):
             steps.append(step)
+
+        def finish(self):
+            return []
 
         def state(self):
             return self.points, 0 * self.points
 
     steps, data = [], blobs(400)[0]
-    result = embed(data, start=data[:, :2], iterations=7, how={"stepper": Still})
+    monkeypatch.setattr("tsne_cli.engine.fit.stepper_for", Still)
+    result = embed(data, start=data[:, :2], iterations=7)
     assert len(steps) == 7
     assert np.corrcoef(result.map[:, 0], data[:, 0])[0, 1] > 0.999
