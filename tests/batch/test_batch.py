@@ -134,7 +134,7 @@ def test_a_bad_file_fails_alone(tsne, folder, statuses):
         ("in --pattern *.fcs", "No data file", 1),
         ("in -o iris.csv/out", "Cannot make the folder", 1),
         ("in -o out.xlsx --joint", "named like a file", 2),
-        ("in --joint --format fcs", "--joint has many", 2),
+        ("in --joint --format fcs", "needs FCS files", 2),
         ("in --labels nowhere.csv", "does not exist", 1),
         ("-", "pipe", 2),
         ("in -o -", "stream", 2),

@@ -151,7 +151,15 @@ def test_quiet_leaves_only_warnings(tsne):
 
 
 def test_every_setting_has_an_option():
-    set_by_jobs = ["apply_gains", "batch_method", "grouping", "is_partial", "purpose", "spelling"]
+    set_by_jobs = [
+        "apply_gains",
+        "batch_method",
+        "follows_init",
+        "grouping",
+        "is_partial",
+        "purpose",
+        "spelling",
+    ]
     assert sorted([option.name for option in OPTIONS] + set_by_jobs) == sorted(
         n for g in SHARED.values() for n in g
     )

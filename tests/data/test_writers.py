@@ -1,14 +1,12 @@
 import csv
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
-
-from tsne_cli.data.write import check_format
-from tsne_cli.errors import UsageError
 
 TYPED = (
     'id,a,b,note,class\n007,1.5,2,"x, ""y""",1.0\n008,NA,,NA,2.0\n009,2.5,4,,1.0\n010,0.5,1,z,2.0\n'
@@ -77,10 +75,10 @@ def test_formulas_are_made_inert_and_labels_are_not(load, written, measurements,
     assert first_cells == [f"'{cell}" for cell in ["=note", *FORMULAS]] + ORDINARY
 
 
-@pytest.mark.parametrize("format", ["h5ad", "fcs"])
-def test_a_copy_needs_an_input_of_its_format(load, flowers, format):
-    with pytest.raises(UsageError, match="copy of the input"):
-        check_format(format, load(flowers).whole.metadata)
+@pytest.mark.parametrize(("format", "named"), [("h5ad", "a pipe"), ("fcs", "needs FCS files")])
+def test_a_copy_needs_an_input_that_can_be_copied(tsne, format, named):
+    table = Path("iris.csv").read_bytes()
+    assert named in tsne.error("-", "-o", f"a.{format}", input=table, status=2)
 
 
 def test_parquet_holds_numbers_as_numbers_where_that_loses_nothing(load, written):

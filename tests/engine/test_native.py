@@ -28,7 +28,7 @@ def test_kernels_compile_once_and_damaged_ones_again(tsne):
     first = tsne(*JOB, env=environment)
     assert "Compiling" in first.stderr
     stored = sorted(Path("cache").glob("*.o"))
-    assert len(stored) == sum(kernel.is_common for kernel in KERNELS)
+    assert len(stored) == sum(kernel.need == "always" for kernel in KERNELS)
 
     second = tsne(*JOB, env=environment)
     assert "Compiling" not in second.stderr
@@ -54,7 +54,9 @@ def test_without_the_shortcut_numbas_public_way_gives_the_same_map(tsne):
 def test_kernels_compile_where_numba_is_switched_off(tsne):
     environment = os.environ | {"NUMBA_CACHE_DIR": "cache", "NUMBA_DISABLE_JIT": "1"}
     assert tsne(*JOB, env=environment).stdout == tsne(*JOB).stdout
-    assert len(list(Path("cache").glob("*.o"))) == sum(kernel.is_common for kernel in KERNELS)
+    assert len(list(Path("cache").glob("*.o"))) == sum(
+        kernel.need == "always" for kernel in KERNELS
+    )
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsne_cli.analysis.votes import elect
 from tsne_cli.api.report import Report
-from tsne_cli.arrays import Array, classes_of
+from tsne_cli.arrays import Array, classes_of, slices
 from tsne_cli.data.columns.batches import Batches, batches_to_integrate
 from tsne_cli.data.columns.labels import plain_spelling
 from tsne_cli.data.columns.schema import Schema
@@ -14,7 +14,7 @@ from tsne_cli.data.combine.joint import load_together
 from tsne_cli.data.combine.sidecar import named_apart
 from tsne_cli.data.dataset import FILE, Dataset, Features, Metadata
 from tsne_cli.data.table import Column, text_array
-from tsne_cli.engine.place import ReferenceMap
+from tsne_cli.engine.place import ReferenceMap, affinities_to
 from tsne_cli.plots.charts import ShareChart
 from tsne_cli.plots.palette import LONGEST_LABEL, coloring_of
 from tsne_cli.text import printable
@@ -86,15 +86,14 @@ def abundance_of(
 def _votes(
     whole: Dataset, setup: Report, reference: ReferenceMap, clusters: Array, pool: Pool
 ) -> Array:
-    rows = reference._project(setup.normalizer.apply(whole.features.matrix, pool), pool).matrix
+    rows = reference.project(setup.normalizer.apply(whole.features.matrix, pool), pool).matrix
     if correction := setup.projection.correction:
         correction.apply(rows, _as_numbered_in(setup.metadata, whole.metadata), pool)
-    from tsne_cli.engine.neighbors.newcomers import nearest_old
-
-    found = nearest_old(
-        reference.rows, rows, min(15, len(clusters)), setup.projection.metric, pool
-    )[0]
-    return elect(clusters, found.indices, 1 / (found.distances + 1e-9))[0]
+    found = reference.nearest(rows, pool)[0]
+    weights = pool.map(
+        lambda block: affinities_to(found.at(block)), slices(len(found.indices), 2048)
+    )
+    return elect(clusters, found.indices, np.vstack(weights))[0]
 
 
 def _as_numbered_in(fitted: Metadata, new: Metadata) -> Array:

@@ -22,9 +22,10 @@ from tsne_cli.engine.fit import Fit, fit
 from tsne_cli.engine.native.first_run import compile_kernels
 from tsne_cli.engine.neighbors.graph import NeighborGraph
 from tsne_cli.engine.neighbors.listed import usual_degree
+from tsne_cli.engine.neighbors.search import MOST_EXACT_ROWS
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.neighbors.sparse_rows import SparseRows
-from tsne_cli.engine.plan import EARLY_EXAGGERATION, FEWEST_ROWS, Plan, check_options, make_plan
+from tsne_cli.engine.plan import FEWEST_ROWS, Plan, check_options, make_plan
 from tsne_cli.engine.prepare import Judged, check_pca, integrated, prepare_space
 from tsne_cli.engine.preprocess.projection import Projection
 from tsne_cli.engine.preprocess.repeats import StandIns
@@ -37,8 +38,6 @@ from tsne_cli.text import counted
 from tsne_cli.threads import Pool
 
 NO_ANALYSIS = Analysis()
-# A smaller map has so many exaggerated steps that it would forget the one that it is to follow.
-FULLY_EXAGGERATED_ROWS = 100_000
 
 
 class Prepared(NamedTuple):
@@ -57,12 +56,6 @@ def check_settings(settings: Settings) -> None:
 
 def plan_for(features: Features, options: Tsne) -> Plan:
     rows, values = features.matrix.shape[0], values_of(features.matrix).size
-    if options.follows_init and options.optimizer == "momentum" and not options.early_exaggeration:
-        early = min(
-            EARLY_EXAGGERATION["momentum"] * (rows / FULLY_EXAGGERATED_ROWS) ** 0.5,
-            EARLY_EXAGGERATION["momentum"],
-        )
-        options = replace(options, early_exaggeration=max(early, 2, options.exaggeration))
     return make_plan(options, rows, listed=listed_neighbors(features), values=values)
 
 
@@ -92,7 +85,7 @@ def prepare(
     plan = plan or plan_for(features, settings.tsne)
     start = _read_start(metadata, settings.tsne)
     if plan.method == "fast" and not settings.running.dry_run:
-        compile_kernels(pool.threads, progress)
+        compile_kernels(pool.threads, progress, plan.rows > MOST_EXACT_ROWS)
     batches = batches_to_integrate(metadata) if metadata.batches else None
     normalizer, projection, space, influence = preprocess(
         features, settings.preparing, pool, progress, is_scored, not keep_features, batches

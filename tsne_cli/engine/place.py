@@ -57,7 +57,7 @@ class ReferenceMap:
         """Measured on some of its own rows, which `normalized` gives by their numbers."""
         space = space_of(self.rows, 1, pool, self.projection.metric)
         surveyed = sample_rows(space.rows, SURVEYED_ROWS)
-        residuals = self._project(normalized(surveyed), pool).residuals
+        residuals = self.project(normalized(surveyed), pool).residuals
         distances = space.neighbors(surveyed, min(PLACING_NEIGHBORS, space.rows - 1)).distances
         isolation = _isolation(distances[:, :NOVELTY_NEIGHBORS], residuals, self.projection)
         # Where nearly every row has twins, the step to the next distinct row sets the scale.
@@ -66,9 +66,8 @@ class ReferenceMap:
         return replace(self, novelty_scale=scale)
 
     def place(self, normalized: AnyMatrix, pool: Pool) -> Placement:
-        projected = self._project(normalized, pool)
-        k, metric = min(PLACING_NEIGHBORS, len(self.embedding)), self.projection.metric
-        found, is_old = nearest_old(self.rows, projected.matrix, k, metric, pool)
+        projected = self.project(normalized, pool)
+        found, is_old = self.nearest(projected.matrix, pool)
         blocks = map(found.at, slices(len(found.indices), 2048))
         points, affinities = map(np.vstack, zip(*pool.map(self._settle, blocks), strict=True))
         points[is_old] = self.embedding[found.indices[is_old, 0]]
@@ -77,15 +76,19 @@ class ReferenceMap:
         novelty[is_old] = np.minimum(novelty[is_old], 1)
         return Placement(points, found, affinities, novelty, projected.matrix)
 
-    def _project(self, normalized: AnyMatrix, pool: Pool) -> Projected:
+    def nearest(self, projected: AnyMatrix, pool: Pool) -> tuple[Neighbors, Array]:
+        """Each row's nearest old ones, and whether it is one of them."""
+        k = min(PLACING_NEIGHBORS, len(self.embedding))
+        return nearest_old(self.rows, projected, k, self.projection.metric, pool)
+
+    def project(self, normalized: AnyMatrix, pool: Pool) -> Projected:
         if isinstance(self.rows, np.ndarray):
             return self.projection.apply(normalized, pool)
         return self.projection.apply_sparse(normalized, pool)
 
     def _settle(self, found: Neighbors) -> tuple[Matrix, Array]:
         """Each point starts on the neighbour where its loss is least, and slides down from it."""
-        perplexity = min(PLACING_PERPLEXITY, found.indices.shape[1] / NEIGHBORS_PER_PERPLEXITY)
-        affinities = calibrate(found.distances, perplexity).affinities
+        affinities = affinities_to(found)
         # By axis, neighbour and row.
         near = np.ascontiguousarray(self.embedding[found.indices].T)
         weights = np.ascontiguousarray(affinities.T)
@@ -102,6 +105,11 @@ class ReferenceMap:
             gradient = _in_turn((pulls * offsets).swapaxes(0, 1))
             points += optimizer.move(gradient.T, _in_turn(pulls), STEP).T
         return points.T, affinities
+
+
+def affinities_to(found: Neighbors) -> Array:
+    perplexity = min(PLACING_PERPLEXITY, found.indices.shape[1] / NEIGHBORS_PER_PERPLEXITY)
+    return calibrate(found.distances, perplexity).affinities
 
 
 def _in_turn(terms: Array) -> Array:

@@ -19,6 +19,9 @@ MOST_ROWS = 2**26
 MOST_ROWS_FOR_EXACT = 250
 # 12 is the field's usual. Adam follows the textbook, which has none, and takes 1,000 steps.
 EARLY_EXAGGERATION, ADAM_STEPS = {"momentum": 12.0, "adam": 1.0}, 1000
+# A map that follows another is exaggerated less, down to this, if it has fewer rows than these. In
+# its many steps it would forget its start.
+FOLLOWING_EXAGGERATION, FOLLOWING_ROWS = 2.0, 100_000
 # A small map's steps cost little, so it gets openTSNE's 750. The power joins that, at 1,000 rows,
 # to the 150 that match openTSNE's quality at 70,000.
 MOST_STEPS, SMALL_ROWS, STEP_POWER, FEWEST_STEPS = 750, 1000, 0.38, 150
@@ -105,7 +108,10 @@ def make_plan(
         notes.append(
             f"the perplexity is lowered to {perplexities[0]:.4g}, the most that {limit} allow"
         )
-    early = max(EARLY_EXAGGERATION[options.optimizer], options.exaggeration)
+    early = EARLY_EXAGGERATION[options.optimizer]
+    if options.follows_init:
+        early = min(early, max(early * math.sqrt(rows / FOLLOWING_ROWS), FOLLOWING_EXAGGERATION))
+    early = max(early, options.exaggeration)
     plan = Plan(
         rows=rows,
         method=options.method or ("exact" if exact_is_best else "fast"),

@@ -4,7 +4,7 @@ import ctypes
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, Literal, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from tsne_cli.arrays import ArrayType
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 Function = TypeVar("Function", bound=Callable[..., Any])
+Need = Literal["always", "cells", "seldom"]
 
 SCALARS = {int: ArrayType("int64", 0), float: ArrayType("float32", 0)}
 KERNELS: list["Kernel[..., Any]"] = []
@@ -37,14 +38,21 @@ class Kernel(Generic[Arguments, Returned]):
         self.parameters = [SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values()]
         self._layouts = [(np.dtype(dtype), rank) for dtype, rank in self.parameters]
         self._machine_code: Callable[..., Returned] | None = None
-        self.is_common = True
+        self.need: Need = "always"
         KERNELS.append(self)
 
     @staticmethod
     def on_demand(function: Callable[Arguments, Returned]) -> "Kernel[Arguments, Returned]":
         """A kernel that few runs need, so that the first run does not wait for it."""
         kernel = Kernel(function)
-        kernel.is_common = False
+        kernel.need = "seldom"
+        return kernel
+
+    @staticmethod
+    def for_cells(function: Callable[Arguments, Returned]) -> "Kernel[Arguments, Returned]":
+        """One of the search in cells, which a small first run does not wait for."""
+        kernel = Kernel(function)
+        kernel.need = "cells"
         return kernel
 
     def __call__(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> Returned:

@@ -5,16 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsne_cli.arrays import Array, Matrix, sample_rows, slices
+from tsne_cli.arrays import Array, Matrix, slices
 from tsne_cli.engine.preprocess.batches import Correction
 from tsne_cli.engine.preprocess.centering import BLOCK_VALUES, FURTHEST
 from tsne_cli.engine.preprocess.metrics import as_metric_sees
 from tsne_cli.matrices import AnyMatrix, dense, each_value, squared_lengths
 from tsne_cli.settings import ANGULAR_METRICS, Metric
 from tsne_cli.threads import Pool
-
-# A share of the least component's variance. It steadies the components that few columns determine.
-RIDGE = 0.1
 
 
 class Projected(NamedTuple):
@@ -53,11 +50,9 @@ class Projection:
         if axes is None:
             old = old[:, np.flatnonzero(is_used)].copy()
         else:
-            # The components that fit these columns best. Leaving the other columns at the centre
-            # would draw every row towards the middle of the map.
-            own = axes[is_used]
-            spreads = np.square(dense(old[sample_rows(old.shape[0], 2000)])).mean(axis=0) + 1e-12
-            axes = np.linalg.solve(own.T @ own + np.diag(RIDGE * spreads.min() / spreads), own.T).T
+            # In these columns the axes are no longer at right angles, so both sides get new ones.
+            axes, mixture = np.linalg.qr(axes[is_used])
+            old = np.asarray(old @ mixture.T, np.float32)
         narrow = replace(
             self, centre=centre / length, unit=self.unit / length, columns=columns, axes=axes
         )

@@ -105,7 +105,9 @@ def embed_apart(
 
     if not dry_run:
         sources = [path for e in entries for path in input_files(str(e.input.path), settings)]
-        with open_executor(settings.running, alone=len(entries) == 1 or batching.align) as executor:
+        with open_executor(
+            settings.running, len(entries) == 1 or batching.align, settings.tsne.device
+        ) as executor:
             make_folder(cache.folder)
             check_outputs(
                 {table: "csv", report: "json", **gif, **dict([sheet] if sheet else [])}, sources

@@ -60,7 +60,10 @@ def embed_together(
     else:
         sent = {name: with_absolute_paths(path, settings)[0] for name, path in sources.items()}
         work = partial(_embed, sent, with_absolute_paths("", settings)[1])
-        with open_executor(running) as executor, progress.stage("optimize"):
+        with (
+            open_executor(running, device=settings.tsne.device) as executor,
+            progress.stage("optimize"),
+        ):
             executor.require([*paths, made[0].parent])
             [(_, outcome)] = executor.run([job_for(name, work, paths)], Overview())
         if isinstance(outcome, TsneError):

@@ -71,7 +71,7 @@ def scratch_for(matrix: Matrix, rows: int) -> tuple[Floats, IndexMatrix]:
     return aligned_zeros((width,), np.float32), aligned_zeros((rows, width // 4), np.uint32)
 
 
-@Kernel
+@Kernel.for_cells
 def encode_cells(
     matrix: Matrix,
     order: Indices,

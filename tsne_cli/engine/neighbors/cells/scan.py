@@ -36,7 +36,7 @@ ZEROS = np.zeros(TILE, np.uint32)
 JITTER = (1 + np.random.default_rng(0).random(4096 + PANEL) / 2**12).astype(np.float32)
 
 
-@Kernel
+@Kernel.for_cells
 def scan_codes(
     queries: Matrix,
     visits: Indices,

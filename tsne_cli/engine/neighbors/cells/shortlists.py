@@ -79,7 +79,7 @@ def _trim(lists: Any, query: Any, k: Any, slack: Any) -> None:
     counts[query] = end - start
 
 
-@Kernel
+@Kernel.for_cells
 def choose(
     estimates: Matrix,
     places: IndexMatrix,
@@ -103,7 +103,7 @@ def choose(
             chosen[query, slot] = places[query, slot] if counts[query] else 0
 
 
-@Kernel
+@Kernel.for_cells
 def measure(
     queries: Matrix,
     matrix: Matrix,
