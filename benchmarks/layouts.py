@@ -1,9 +1,10 @@
 """What `--global-weight 1` gains, and whether it harms the map in ways that the scores miss.
 
-`layouts.py fashion-70000 --peers opentsne,umap,pacmap --picture global-weight.png`. Times are from
-one run each, but for ours, which take turns.
+`layouts.py fashion-70000 --picture global-weight.png`. The peers' maps and times are those of the
+last `race.py` on the same input.
 """
 
+import json
 from statistics import median
 
 import click
@@ -12,7 +13,7 @@ from features import FEATURES
 from inputs import prepare
 from matplotlib.figure import Figure
 from measure import measure
-from race import command_for
+from race import RESULTS, command_for
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
@@ -22,6 +23,7 @@ from sklearn.decomposition import PCA
 from tsne_cli.plots.palette import COLORS
 
 OURS = {"plain t-SNE": [], "--global-weight 1": ["--global-weight", 1]}
+PEERS = ("opentsne", "umap", "pacmap")
 ROUNDS, LINKED_ROWS = 5, 20_000
 
 
@@ -75,9 +77,8 @@ def draw(maps: dict[str, np.ndarray], scores: dict, labels: np.ndarray, path: st
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option("--peers", default="")
 @click.option("--picture", help="Draws the last input.")
-def main(names: tuple[str, ...], peers: str, picture: str | None) -> None:
+def main(names: tuple[str, ...], picture: str | None) -> None:
     for name in names:
         source = prepare(name)
         output, judge = (
@@ -85,17 +86,24 @@ def main(names: tuple[str, ...], peers: str, picture: str | None) -> None:
             Judge(source.parent, FEATURES[""], source.parent),
         )
         maps, seconds = {"PCA": PCA(2).fit_transform(judge.matrix)}, {"PCA": [np.nan]}
-        for tool in [*OURS] * ROUNDS + [peer for peer in peers.split(",") if peer]:
-            command = command_for("tsne" if tool in OURS else tool, source, output)
-            seconds.setdefault(tool, []).append(measure(*command, *OURS.get(tool, [])).seconds)
+        for tool in [*OURS] * ROUNDS:
+            command = command_for("tsne", source, output)
+            seconds.setdefault(tool, []).append(measure(*command, *OURS[tool]).seconds)
             maps[tool] = np.load(output)
+        ratios = {
+            tool: median(own) / median(seconds["plain t-SNE"]) for tool, own in seconds.items()
+        }
+        raced = json.loads(RESULTS.read_text()).get(name, {}) if RESULTS.exists() else {}
+        for peer in (peer for peer in PEERS if peer in raced):
+            maps[peer] = np.load(source.with_name(f"{peer}.npy"))
+            ratios[peer] = raced[peer]["seconds"] / raced["tsne"]["seconds"]
         scores = {tool: judge.score(points) for tool, points in maps.items()}
         plain = shapes_of(maps["plain t-SNE"], judge.labels)[0]
         print(f"\n{name:20} time  correlation  kept  same label  thrown  torn  enclosed")
         for tool, points in maps.items():
             own, (wholeness, enclosed) = scores[tool], shapes_of(points, judge.labels)
             print(
-                f"{tool:18}{median(seconds[tool]) / median(seconds['plain t-SNE']):7.2f}"
+                f"{tool:18}{ratios[tool]:7.2f}"
                 f"{own['distance_correlation']:13.3f}{own['neighbors_kept']:6.3f}"
                 f"{own['same_label']:12.3f}{thrown_rows(points):8}"
                 f"{((plain > 0.9) & (wholeness < plain - 0.15)).sum():6}{enclosed:10}"

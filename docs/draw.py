@@ -12,7 +12,7 @@ from pathlib import Path
 
 DOCS = Path(__file__).parent
 PYTHON = shlex.quote(sys.executable)
-PAGES = ("tutorial.md", "explain.md", "gallery.md", "parameters.md", "python.md")
+PAGES = ("tutorial.md", "explain.md", "samples.md", "gallery.md", "parameters.md", "python.md")
 
 
 def script_of(text: str) -> str:

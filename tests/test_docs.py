@@ -17,7 +17,8 @@ def test_the_commands_in_the_docs_make_their_pictures(tmp_path):
     result = subprocess.run([sys.executable, ROOT / "docs/draw.py", tmp_path], capture_output=True)
     assert result.returncode == 0, result.stderr.decode()
     kept = {path.name: path for path in (ROOT / "docs/pictures").iterdir()}
-    assert kept.keys() - {path.name for path in tmp_path.iterdir()} == {"time-by-rows.png"}
+    from_benchmarks = {"time-by-rows.png", "global-weight.png"}
+    assert kept.keys() - {path.name for path in tmp_path.iterdir()} == from_benchmarks
     for path in tmp_path.iterdir():
         with Image.open(path) as made, Image.open(kept[path.name]) as shown:
             assert made.width == pytest.approx(shown.width, rel=0.05), path.name

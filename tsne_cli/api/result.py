@@ -85,9 +85,9 @@ class Result:
         colors = scene.colors if color is None else self._colors(color)
         scene = replace(scene, colors=colors, title=scene.title if title is None else title)
         if color is not None and self.features:
-            method, cofactor = self.setup.normalizer.method, self.setup.normalizer.cofactor
+            normalizer = self.setup.normalizer
             preparing = (
-                None if raw or method not in ("log", "arcsinh") else Preparing(method, cofactor)
+                Preparing("none") if raw else Preparing(normalizer.method, normalizer.cofactor)
             )
             scene = as_map_saw(scene, self.features.names, self.features, preparing)
         picture_size = PictureSize(checked("size", size), checked("dpi", dpi))

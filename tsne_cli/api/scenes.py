@@ -11,7 +11,7 @@ from tsne_cli.api.groups import CLUSTER
 from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.data.columns.labels import plain_spelling, shown_as
 from tsne_cli.data.dataset import Features, Metadata
-from tsne_cli.data.normalize.normalizer import Normalizer, fit_normalizer
+from tsne_cli.data.normalize.normalizer import fit_compression
 from tsne_cli.data.notation import Notation
 from tsne_cli.data.table import Column, numbers_as_text
 from tsne_cli.data.vocabulary import BARCODE
@@ -72,27 +72,20 @@ def scene_of(metadata: Metadata, points: Array, findings: Mapping[str, Array]) -
 
 
 def as_map_saw(
-    scene: Scene, names: Sequence[str], features: Features, preparing: Preparing | None
+    scene: Scene, names: Collection[str], features: Features, preparing: Preparing
 ) -> Scene:
-    """With these colours, which are of features, on the scale that the map was made on.
-
-    Without `preparing`, they stay as they are stored.
-    """
-    features = features.measurements()
-    if not np.isfinite((values := values_of(features.matrix)).sum()):
-        features = replace(
-            features, matrix=with_values(features.matrix, np.nan_to_num(values, posinf=0, neginf=0))
-        )
-    normalizer = fit_normalizer(features, preparing) if preparing else Normalizer("none")
+    """With these colours, which are of features, on the scale that the map was made on."""
+    matrix = (features := features.measurements()).matrix
+    if not np.isfinite(values_of(matrix).sum()):
+        matrix = with_values(matrix, np.nan_to_num(values_of(matrix), posinf=0, neginf=0))
+    normalizer = fit_compression(replace(features, matrix=matrix), preparing)
     colors, markers = {}, []
-    for name, own in scene.colors.items():
-        is_amount = name in names and own.dtype.kind == "f"
-        if (
-            seen := normalizer.on_its_scale(own, features.matrix) if is_amount else None
-        ) is not None:
-            name, own = f"{name}, {normalizer.method}", seen
-        colors[name] = own
-        markers += [name] * (seen is not None or (is_amount and features.kind in MARKER_KINDS))
+    for name, values in scene.colors.items():
+        if name in names and values.dtype.kind == "f":
+            if normalizer.method != "none":
+                name, values = f"{name}, {normalizer.method}", normalizer.compressed(values, matrix)
+            markers += [name] * (normalizer.method != "none" or features.kind in MARKER_KINDS)
+        colors[name] = values
     return replace(scene, colors=colors, markers=markers)
 
 

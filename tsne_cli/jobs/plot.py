@@ -34,7 +34,8 @@ def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) 
     check_outputs({destination.output: destination.format}, [source, *inputs])
     if destination.format != "html":
         pictures.import_meanwhile()
-    settings = settings.updated(compensate=False) if drawing.raw else settings
+    if drawing.raw:
+        settings = settings.updated(compensate=False, normalize="none", cofactor=None)
     with progress.stage("read"):
         map = read_map(source, None if drawing.data else settings.reading)
         found = annotate(map, drawing.color, drawing.data, settings)
@@ -50,10 +51,9 @@ def plot(source: str, drawing: Drawing, settings: Settings, progress: Progress) 
         axes=MAP_AXES if is_ours else tuple(map.axes),
     )
     if found.measurements and found.of_features:
-        shown = replace(found.measurements, matrix=found.measurements.matrix[placed])
-        scene = as_map_saw(
-            scene, found.of_features, shown, None if drawing.raw else settings.preparing
-        )
+        matrix = found.measurements.matrix
+        shown = replace(found.measurements, matrix=matrix if placed.all() else matrix[placed])
+        scene = as_map_saw(scene, found.of_features, shown, settings.preparing)
 
     def page_source() -> PageSource:
         ids, notation = [column.name for column in found.ids], Notation.of(settings.reading)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsne_cli.arrays import Array, factorize
+from tsne_cli.arrays import Array, factorize, sample_rows
 from tsne_cli.data.columns.labels import read_classes
 from tsne_cli.data.dataset import FILE, Metadata
 from tsne_cli.data.notation import Notation
@@ -52,7 +52,13 @@ def likeliest_batches(metadata: Metadata) -> Batches | None:
     """Those that were integrated, else a joint map's files, else a column named like a batch."""
     if column := metadata.batches or next(iter(metadata.origins), None):
         return Batches.of(column, metadata.placed)
-    named = [column for column in metadata.carried if is_batch_name(column.name)]
+    # A few cells show an id, without the cost of reading them all.
+    some = sample_rows(metadata.rows, 2 * MOST_BATCHES)
+    named = [
+        column
+        for column in metadata.carried
+        if is_batch_name(column.name) and len(set(column.cells[some].tolist())) <= MOST_BATCHES
+    ]
     named.sort(key=lambda column: "batch" not in column.name.casefold())
     found = (Batches.of(column, metadata.placed) for column in named)
     return next((batches for batches in found if batches.can_be_compared), None)

@@ -64,7 +64,7 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
     if source is not None:
         behind, rows = _behind(map, source, typed, settings)
     elif own.format == ANNDATA and Path(own.name).is_file() and not _has_all(own.columns, typed):
-        behind, rows = _behind(map, own.name, typed, settings.updated(key=None))
+        behind = _with_columns(own.name, own, typed, settings.updated(key=None))
     if absent := int((rows < 0).sum()):
         notes.append(f"{behind.name} has nothing for {counted(absent, 'row')}")
     everything = own.columns + behind.columns
@@ -119,17 +119,22 @@ def annotate(map: Map, typed: Sequence[str], source: str | None, settings: Setti
 
 def _behind(map: Map, source: str, typed: Sequence[str], settings: Settings) -> tuple[Table, Array]:
     """The data, and its row for each line of the map. A joint map's data is a folder."""
-    settings = settings.updated(metric="euclidean")
     if (origins := origins_in(map.table)) and Path(source).is_dir():
         from tsne_cli.data.combine.joint import rows_of_files
 
         files, numbers = origins[0].as_text(), map.table.numbers(origins[1])
         paths = {name: str(Path(source, name)) for name in set(files)}
-        return rows_of_files(paths, files, numbers, settings), np.arange(len(files))
-    behind = open_table(source, settings)
-    if behind.genes and not _has_all(map.table.columns + behind.columns, typed):
-        behind = behind.genes()
+        return rows_of_files(
+            paths, files, numbers, settings.updated(metric="euclidean")
+        ), np.arange(len(files))
+    behind = _with_columns(source, map.table, typed, settings)
     return behind, rows_behind(map, behind)
+
+
+def _with_columns(source: str, own: Table, typed: Sequence[str], settings: Settings) -> Table:
+    """An AnnData gives all its genes if the usual matrix lacks any that are asked for."""
+    data = open_table(source, settings.updated(metric="euclidean"))
+    return data.genes() if data.genes and not _has_all(own.columns + data.columns, typed) else data
 
 
 def _has_all(columns: list[Column], typed: Sequence[str]) -> bool:

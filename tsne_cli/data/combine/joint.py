@@ -47,29 +47,20 @@ def load_together(
     tables = [part.table for part in parts.values()]
     matches = match_columns(tables)
     typed = without_spent(typed, tables[0])
-    typed = Columns(labels=typed.labels) if schema else typed
+    if schema:  # It settles the features, and only the batches need anything more.
+        typed = (
+            Columns(labels=typed.labels, id=typed.id) if settings.preparing.integrate else Columns()
+        )
     notes += settle_mismatch(list(parts.values()), matches, typed, notation)
     whole = stacked(tables, matches, notation)
-    whole.notes.extend(notes)
     owners = np.repeat(list(parts), [table.rows for table in tables])
     origins = [
         Column(FILE, text=text_array(list(sources))[owners]),
         Column("row", numbers=np.concatenate([part.numbers for part in parts.values()]) + 1),
     ]
-    groups = origins[0]
-    if sheet:
-        sidecar, groups = sheet.beside(whole, owners), sheet.condition.take(owners)
-        whole.notes.append(sheet.note)
-    else:
-        try:
-            sidecar = read_sidecar(whole, typed, settings.reading)
-        except RowCountError as error:
-            example = next(iter(sources))
-            raise TsneError(
-                f"{error.message}, and no column of it names the files, such as {example!r}",
-                f"{option('labels')} needs a row for each file, "
-                "or an id that it shares with their rows.",
-            ) from error
+    groups = sheet.condition.take(owners) if sheet else origins[0]
+    sidecar = sheet.beside(whole, owners) if sheet else _sidecar(whole, typed, sources, settings)
+    whole.notes.extend([*notes, sheet.note] if sheet else notes)
 
     by_file = typed.label == FILE and all(c.name != FILE for c in whole.columns + sidecar)
     rest = replace(typed, where=late, sample=None)
@@ -103,6 +94,20 @@ def load_together(
         reread=partial(rows_of_files, sources, origins[0].cells, origins[1].cells, settings),
     )
     return Dataset(features, metadata)
+
+
+def _sidecar(
+    whole: Table, typed: Columns, sources: dict[str, str], settings: Settings
+) -> list[Column]:
+    try:
+        return read_sidecar(whole, typed, settings.reading)
+    except RowCountError as error:
+        first = next(iter(sources))
+        raise TsneError(
+            f"{error.message}, and no column of it names the files, such as {first!r}",
+            f"{option('labels')} needs a row for each file, "
+            "or an id that it shares with their rows.",
+        ) from error
 
 
 def _read_parts(paths: dict[int, str], settings: Settings) -> tuple[dict[int, FileRows], list[str]]:

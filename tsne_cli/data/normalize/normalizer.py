@@ -58,11 +58,11 @@ class Normalizer:
             scaling = replace(scaling, offset=scaling.offset[places], scale=scaling.scale[places])
         return replace(self, counts=counts, scaling=scaling)
 
-    def on_its_scale(self, values: Array, matrix: AnyMatrix) -> Array | None:
-        """Any column of the matrix, even a gene that is not kept. None if it is only rescaled."""
-        if self.method == "log":
-            return np.asarray(np.log1p(values * (depth_factors(matrix) if self.counts else 1)))
-        return np.arcsinh(values / self.cofactor) if self.cofactor else None
+    def compressed(self, values: Array, matrix: AnyMatrix) -> Array:
+        """Any column of the matrix after `log` or `arcsinh`, even a gene that is not kept."""
+        if self.cofactor:
+            return np.arcsinh(values / self.cofactor)
+        return np.asarray(np.log1p(values * (depth_factors(matrix) if self.counts else 1)))
 
     # A cell near the largest float may overflow, and is then clipped.
     @np.errstate(over="ignore")
@@ -87,6 +87,14 @@ def fit_normalizer(features: Features, preparing: Preparing, pool: Pool = ONE_TH
         normalizer = _fit_measurements(measurements, preparing, pool)
         sample = dense(normalizer.apply(sample))
     return replace(normalizer, one_hot=OneHot.fit(features, sample))
+
+
+@np.errstate(over="ignore")
+def fit_compression(features: Features, preparing: Preparing) -> Normalizer:
+    """Only `log` and `arcsinh`, which change what a single column looks like."""
+    method = _resolve(features, preparing)[0]
+    method = method if method in ("log", "arcsinh") else "none"
+    return _fit(features, method, preparing.cofactor, ONE_THREAD)
 
 
 # A cell near the largest float may overflow a fence or a range, which then lies at infinity.

@@ -35,9 +35,10 @@ def write_new_h5ad(
     """The features as they were read in `X`, and all other columns in `obs`."""
     assert metadata.reread
     table, carried = metadata.reread(), {column.name for column in metadata.carried}
-    features = [column for column in table.columns if column.name not in carried]
-    measured = [column for column in features if column.is_numeric]
-    beside = output_columns(metadata, points[:, :0], {}) + [c for c in features if not c.is_numeric]
+    used = {column.name for column in metadata.roles if column.role == "feature"}
+    measured = [c for c in table.columns if c.is_numeric and c.name not in carried]
+    categories = [c for c in table.columns if not c.is_numeric and c.name in used]
+    beside = output_columns(metadata, points[:, :0], {}) + categories
     # A slash would make a group of its own.
     names = unique_names([INDEX, *(column.name.replace("/", "_") for column in beside)])[1:]
     obs = dict(zip(names, map(_values, beside), strict=True))

@@ -24,20 +24,22 @@ class Embedding(NamedTuple):
 
     def run(self, methods: dict[Entry, str | None]) -> None:
         """These files, each normalised by the method given or else by its own."""
-        if not (self.is_aligned and methods):
+        if self.is_aligned and methods:
+            self._run_in_turn(methods)
+        else:
             self.overview.begin("Embedding", len(methods))
-            return self._run({self._job(entry, method): entry for entry, method in methods.items()})
+            self._run({self._job(entry, method): entry for entry, method in methods.items()})
+
+    def _run_in_turn(self, methods: dict[Entry, str | None]) -> None:
+        """Also all later files, which keep any method that the batch has given them."""
         first = min(map(self.entries.index, methods))
         self.overview.begin("Embedding", len(self.entries) - first)
         for place, entry in enumerate(self.entries[first:], first):
-            kept = entry.report.get("settings", {}).get("normalize")
-            method = methods.get(
-                entry, None if entry.noted and kept == entry.noted["own_method"] else kept
-            )
+            given = entry.noted and entry.report["settings"]["normalize"]
+            given = given if entry.noted and given != entry.noted["own_method"] else None
             earlier = [str(other.embedding) for other in self.entries[:place] if other.noted]
             follows = {"init": earlier[-1], "follows_init": True} if earlier else {}
-            self._run({self._job(entry, method, **follows): entry})
-        return None
+            self._run({self._job(entry, methods.get(entry, given), **follows): entry})
 
     def _job(self, entry: Entry, method: str | None, **more: object) -> Job[Record]:
         own = self.settings.updated(
