@@ -42,6 +42,13 @@ def with_values(matrix: AnyMatrix, values: Array) -> AnyMatrix:
     return type(matrix)((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
+def zero_filled(matrix: AnyMatrix) -> AnyMatrix:
+    """With 0 for each value that is missing or infinite."""
+    if np.isfinite(values_of(matrix).sum()):
+        return matrix
+    return with_values(matrix, np.nan_to_num(values_of(matrix), posinf=0, neginf=0))
+
+
 def each_value(matrix: AnyMatrix, function: Callable[[Array], Array]) -> AnyMatrix:
     """A function that keeps 0 at 0, applied to every value in double precision."""
     return with_values(matrix, function(values_of(matrix).astype(np.float64, copy=False)))

@@ -18,7 +18,7 @@ from tsne_cli.data.vocabulary import BARCODE
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.optimize.principal import principal_coordinates
 from tsne_cli.errors import UsageError
-from tsne_cli.matrices import dense, values_of, with_values
+from tsne_cli.matrices import dense, zero_filled
 from tsne_cli.mentions import option
 from tsne_cli.plots.palette import COLORS, GREY, class_colors
 from tsne_cli.plots.scene import Scene, View, views_of
@@ -75,9 +75,8 @@ def as_map_saw(
     scene: Scene, names: Collection[str], features: Features, preparing: Preparing
 ) -> Scene:
     """With these colours, which are of features, on the scale that the map was made on."""
-    matrix = (features := features.measurements()).matrix
-    if not np.isfinite(values_of(matrix).sum()):
-        matrix = with_values(matrix, np.nan_to_num(values_of(matrix), posinf=0, neginf=0))
+    features = features.measurements()
+    matrix = zero_filled(features.matrix)
     normalizer = fit_compression(replace(features, matrix=matrix), preparing)
     colors, markers = {}, []
     for name, values in scene.colors.items():

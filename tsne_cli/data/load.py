@@ -20,7 +20,7 @@ from tsne_cli.data.shape import open_table
 from tsne_cli.data.table import Table
 from tsne_cli.data.write.output import is_stream
 from tsne_cli.errors import TsneError, UsageError
-from tsne_cli.matrices import values_of, with_values
+from tsne_cli.matrices import zero_filled
 from tsne_cli.mentions import option
 from tsne_cli.settings import STANDARD_STREAM, Data, InMemory, Settings
 from tsne_cli.text import counted
@@ -69,9 +69,7 @@ def with_genes(features: Features, metadata: Metadata) -> Features:
     table = features.genes()
     columns = [column for column in table.columns if column.origin == "matrix"]
     rows = (np.arange(table.rows) if metadata.chosen is None else metadata.chosen)[metadata.placed]
-    matrix = table.gather(columns, None if len(rows) == table.rows else rows)
-    if not np.isfinite(values_of(matrix).sum()):
-        matrix = with_values(matrix, np.nan_to_num(values_of(matrix), posinf=0, neginf=0))
+    matrix = zero_filled(table.gather(columns, None if len(rows) == table.rows else rows))
     return Features(matrix, [column.name for column in columns], "euclidean", table.kind)
 
 

@@ -56,8 +56,7 @@ class DeviceStepper:
             forces = self._forces.on(axes, box, step.precise, step.coarse)
             if self._stress:
                 if step.renews_stress:
-                    wanted = self._stress.forces(sample[self._shaping :])
-                    wanted.gradients[:] /= 4 * step.exaggeration
+                    wanted = self._stress.pulls(sample[self._shaping :], step.exaggeration)
                     on_groups = GroupForces(*map(device.put, wanted))
                     on_groups.share_out(axes.T, self._groups, self._global_pull)
                 forces.attraction[:] += self._global_pull

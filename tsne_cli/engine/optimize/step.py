@@ -98,9 +98,7 @@ class CpuStepper:
         self._pool.map(lambda block: work(*block), self._movers)
 
     def _renew(self, stress: Stress, step: Step) -> None:
-        """The global term joins the attraction, which counts 4 × the exaggeration."""
-        forces = stress.forces(self._points[stress.sampled])
-        forces.gradients[:] /= 4 * step.exaggeration
+        forces = stress.pulls(self._points[stress.sampled], step.exaggeration)
         self._each(
             lambda rows, mover: forces.share_out(
                 mover.points, stress.groups[rows], self._global_pull[rows]

@@ -70,6 +70,12 @@ class Stress:
         gradients *= self._strength / max(size, LEAST_SIZE**2)
         return GroupForces(gradients, centres, (REACH * radii + 1).astype(np.float32))
 
+    def pulls(self, sampled_points: Array, exaggeration: float) -> GroupForces:
+        """The forces as part of the attraction, which counts 4 × the exaggeration."""
+        forces = self.forces(sampled_points)
+        forces.gradients[:] /= 4 * exaggeration
+        return forces
+
     def _by_group(self, values: Array) -> Array:
         sums = np.bincount(self._members, values, len(self._sizes))
         return np.asarray(sums / np.maximum(self._sizes, 1))
