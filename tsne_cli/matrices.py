@@ -12,11 +12,23 @@ from tsne_cli.mentions import option
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+    from typing_extensions import TypeIs
 
 AnyMatrix: TypeAlias = "Array | csr_array[Any, tuple[int, int]]"
 
 
 EXCERPT_VALUES, FEWEST_EXCERPT_ROWS, MOST_EXCERPT_ROWS = 2**17, 300, 2000
+# Embeddings are stored in these to save room, and float32 holds them exactly.
+NARROW_TYPES = np.float16, np.int8, np.uint8
+
+
+def is_sparse(matrix: Any) -> "TypeIs[csr_array[Any, tuple[int, int]]]":
+    return hasattr(matrix, "toarray")
+
+
+def widened(matrix: AnyMatrix) -> AnyMatrix:
+    """Fit for arithmetic, which a narrow type would overflow."""
+    return matrix.astype(np.float32) if matrix.dtype in NARROW_TYPES else matrix
 
 
 def dense(
@@ -24,15 +36,15 @@ def dense(
     purpose: str = "Sparse data without PCA",
     hint: str = f"Narrow it, with {option('pca', 50)}.",
 ) -> Array:
-    if isinstance(matrix, np.ndarray):
-        return matrix
+    if not is_sparse(matrix):
+        return np.asarray(matrix)
     rows, width = matrix.shape
     require_memory(8 * rows * width, purpose, hint)
     return matrix.toarray()
 
 
 def values_of(matrix: AnyMatrix) -> Array:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.data
+    return matrix.data if is_sparse(matrix) else matrix
 
 
 def with_values(matrix: AnyMatrix, values: Array) -> AnyMatrix:
@@ -80,8 +92,9 @@ def excerpt_of(matrix: AnyMatrix) -> Array:
     """A dense sample of the rows. Of very many columns, those that are used most, or a sample."""
     rows = min(max(EXCERPT_VALUES // matrix.shape[1], FEWEST_EXCERPT_ROWS), MOST_EXCERPT_ROWS)
     chosen, most = sample_rows(matrix.shape[0], rows), 8 * EXCERPT_VALUES // rows
-    if isinstance(matrix, np.ndarray):
-        return matrix[np.ix_(chosen, sample_rows(matrix.shape[1], most))]
+    if not is_sparse(matrix):
+        columns, bands = sample_rows(matrix.shape[1], most), slices(len(chosen), 16)
+        return np.vstack([matrix[chosen[band]][:, columns] for band in bands])
     uses = np.bincount((sample := matrix[chosen]).indices)
     return dense(sample[:, np.argsort(-uses, kind="stable")[:most]])
 

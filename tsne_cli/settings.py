@@ -77,6 +77,8 @@ class Reading:
     """Set by a job, not a user. Shared features must mean the same in other files."""
     is_partial: bool = False
     """Set by a job, when only some rows will be wanted. A large matrix then stays in its file."""
+    stays_narrow: bool = False
+    """Set by a job, if only the engine will see the features. Large ones then keep their type."""
 
 
 @dataclass(frozen=True)
@@ -250,6 +252,7 @@ SET_BY_JOBS = (
     "batch_method",
     "follows_init",
     "spelling",
+    "stays_narrow",
 )
 # The options that Python callers have too. The rest are about files and terminals.
 KEYWORDS = [

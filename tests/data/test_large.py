@@ -1,4 +1,5 @@
 import io
+import json
 import tracemalloc
 
 import h5py
@@ -15,7 +16,11 @@ from tsne_cli.data.read import hdf5, npy
 from tsne_cli.data.read import parquet as parquet_reader
 from tsne_cli.data.table import Column
 from tsne_cli.data.write import tables
+from tsne_cli.engine.preprocess.narrow import NarrowRows
+from tsne_cli.jobs.embed import embed
 from tsne_cli.matrices import dense, is_mapped
+from tsne_cli.progress import Progress
+from tsne_cli.settings import Settings
 
 ROWS = 20_000
 RNG = np.random.default_rng(0)
@@ -143,3 +148,40 @@ def test_a_long_table_is_spelled_as_a_short_one(monkeypatch):
         monkeypatch.setattr(tables, "FEWEST_ARROW_ROWS", fewest)
         tables.write_text(stream, columns, ",")
     assert streams[0].getvalue() == streams[1].getvalue()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "options", "is_narrow"),
+    [
+        ("f2", {"audit": True, "fidelity": True, "global_weight": 1, "normalize": "none"}, True),
+        ("i1", {"metric": "manhattan"}, True),
+        ("u1", {"pca": 5, "normalize": "none"}, True),
+        ("i1", {"normalize": "standard"}, False),
+        ("i1", {"metric": "cosine"}, False),
+        ("i1", {"na_values": "-128"}, False),
+    ],
+)
+def test_a_narrow_file_stays_narrow_and_gives_the_map_of_its_float32_copy(
+    tmp_path, small_bands, monkeypatch, dtype, options, is_narrow
+):
+    small_bands()
+    values = VALUES[:6100, :6] @ VALUES[:6, :30] * 15 + 128 * (dtype == "u1")
+    values[:, 0] *= 1e-6 if dtype == "f2" else 1  # Subnormal.
+    values[:40] = values[0]
+    values = values.clip(*(0, 255) if dtype == "u1" else (-128, 127)).astype(dtype)
+    settings = Settings().updated(iterations=5, perplexity=(5,), no_plot=True, **options)
+    take, taken, outputs = NarrowRows.__getitem__, [], []
+
+    def noting(self, rows):
+        taken.append(rows)
+        return take(self, rows)
+
+    monkeypatch.setattr(NarrowRows, "__getitem__", noting)
+    monkeypatch.delattr(NarrowRows, "__array__")
+    for each in values, values.astype(np.float32):
+        as_npy(path := tmp_path / f"{each.dtype}.npy", each)
+        output, report = path.with_suffix(".csv"), path.with_suffix(".json")
+        embed(str(path), settings.updated(output=str(output), report=str(report)), Progress())
+        outputs.append((output.read_bytes(), json.loads(report.read_text())["quality"]))
+    assert outputs[0] == outputs[1]
+    assert bool(taken) == is_narrow

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsne_cli.arrays import Array, sample_rows
 from tsne_cli.engine.preprocess.metrics import as_metric_sees
-from tsne_cli.matrices import AnyMatrix, each_value, values_of
+from tsne_cli.matrices import AnyMatrix, each_value, values_of, widened
 from tsne_cli.settings import Metric
 from tsne_cli.threads import Pool
 
@@ -29,7 +29,7 @@ def influence_of(
     per_row = max(values_of(normalized).size // rows, 1)
     fewest = max(min(FEWEST_ROWS, MOST_CELLS // per_row), 8)
     sample = normalized[sample_rows(rows, min(max(CELLS_WEIGHED // per_row, fewest), MOST_ROWS))]
-    sample = as_metric_sees(sample, metric, pool)[:, :width]
+    sample = as_metric_sees(widened(sample), metric, pool)[:, :width]
     peak = float(np.abs(values_of(sample)).max(initial=0)) or 1
     sample = each_value(sample, lambda values: values / peak)
     means = sample.mean(axis=0)

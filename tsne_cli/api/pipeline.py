@@ -30,7 +30,7 @@ from tsne_cli.engine.prepare import Judged, check_pca, integrated, prepare_space
 from tsne_cli.engine.preprocess.projection import Projection
 from tsne_cli.engine.preprocess.repeats import StandIns
 from tsne_cli.errors import TsneError, UsageError
-from tsne_cli.matrices import AnyMatrix, dense, is_mapped, values_of
+from tsne_cli.matrices import AnyMatrix, dense, is_mapped, values_of, widened
 from tsne_cli.mentions import option
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Analysis, Metric, Preparing, Settings, Tsne
@@ -160,7 +160,8 @@ def _integrable(
         if components is None and metric != "manhattan" and not isinstance(rows, np.ndarray)
         else components
     )
-    return rows if 0 < (components or 0) < rows.shape[1] else dense(rows), components
+    is_reduced = 0 < (components or 0) < rows.shape[1]
+    return rows if is_reduced else dense(widened(rows)), components
 
 
 def fit_with_findings(

@@ -12,7 +12,7 @@ from tsne_cli.arrays import Array
 from tsne_cli.data.cytometry import Stated
 from tsne_cli.data.stored import Stored, loaded
 from tsne_cli.errors import TsneError
-from tsne_cli.matrices import AnyMatrix, dense
+from tsne_cli.matrices import AnyMatrix, dense, widened
 from tsne_cli.memory import SMALLER_HINT, require_memory
 from tsne_cli.mentions import option
 from tsne_cli.settings import Format
@@ -187,7 +187,7 @@ class Table:
         if column.numbers is not None:
             return cast(Array, loaded(column.numbers))
         assert self.block is not None and column.slot is not None
-        return dense(loaded(self.block[:, column.slot : column.slot + 1])).ravel()
+        return dense(widened(loaded(self.block[:, column.slot : column.slot + 1]))).ravel()
 
     def _numbers_at(self, column: Column, rows: Array | None) -> Array:
         return cast(
@@ -195,7 +195,11 @@ class Table:
         )
 
     def gather(self, columns: Sequence[Column], rows: Array | None = None) -> AnyMatrix:
-        """Numeric columns as one matrix: a view, where all rows already stand side by side."""
+        """Numeric columns as floats: a view, where all rows already stand side by side."""
+        return widened(self.as_stored(columns, rows))
+
+    def as_stored(self, columns: Sequence[Column], rows: Array | None = None) -> AnyMatrix:
+        """The same, but those of a large file may be of a narrow type."""
         slots = [column.slot for column in columns if column.slot is not None]
         block: Any = self.block
         if block is None or len(slots) < len(columns):

@@ -14,11 +14,12 @@ from tsne_cli.engine.neighbors.sparse_rows import space_of
 from tsne_cli.engine.preprocess.batches import fit_correction
 from tsne_cli.engine.preprocess.centering import center_and_scale
 from tsne_cli.engine.preprocess.metrics import SPARSE_HINT, as_metric_sees
+from tsne_cli.engine.preprocess.narrow import NarrowRows
 from tsne_cli.engine.preprocess.pca import Components, fit_components
 from tsne_cli.engine.preprocess.projection import Projection
 from tsne_cli.engine.preprocess.repeats import first_copies
 from tsne_cli.errors import UsageError
-from tsne_cli.matrices import AnyMatrix, dense, excerpt_of, values_of
+from tsne_cli.matrices import AnyMatrix, dense, excerpt_of, is_sparse, values_of
 from tsne_cli.mentions import option
 from tsne_cli.settings import ANGULAR_METRICS, Metric
 from tsne_cli.threads import Pool
@@ -63,7 +64,10 @@ def prepare_space(
         seen, pool, not is_distances, may_overwrite or seen is not rows
     )
     del seen
-    projection, copies = Projection(metric, centre, unit, columns), first_copies(matrix, pool)
+    projection, copies = (
+        Projection(metric, centre, unit, columns),
+        first_copies(matrix.stored if isinstance(matrix, NarrowRows) else matrix, pool),
+    )
     length = unit**2 / 2 if metric in ANGULAR_METRICS else unit
     if metric == "manhattan":
         matrix = dense(matrix, "Manhattan distance on sparse rows", SPARSE_HINT)
@@ -82,8 +86,9 @@ def prepare_space(
             space.unreduced = space_of(matrix, length, pool, metric)
     else:
         is_full = values_of(matrix).size > DENSE_SHARE * np.prod(matrix.shape)
-        is_narrow = matrix.shape[1] <= DENSE_COLUMNS
-        space = space_of(dense(matrix) if is_full or is_narrow else matrix, length, pool, metric)
+        if is_sparse(matrix) and (is_full or matrix.shape[1] <= DENSE_COLUMNS):
+            matrix = dense(matrix)
+        space = space_of(matrix, length, pool, metric)
     space.copies = copies
     return space, projection
 
@@ -104,7 +109,7 @@ def _reduce(matrix: Any, components: int | None, pool: Pool) -> tuple[Matrix, Co
     rows, width = matrix.shape
     if (
         components is None
-        and isinstance(matrix, np.ndarray)
+        and not is_sparse(matrix)
         and rows > MOST_EXACT_ROWS
         and width <= CHEAP_COLUMNS
     ):

@@ -40,21 +40,22 @@ def embed_to(
 ) -> tuple[Report, Scene | None]:
     """A dry run has no scene."""
 
+    needs_features = bool(
+        to.model
+        or to.abundance
+        or settings.writing.compare
+        or (to.report and settings.analysis.wants_clusters)
+    )
+
     def dataset() -> Dataset:
         with progress.stage("read"):
-            features, metadata = read(settings)
+            features, metadata = read(settings.updated(stays_narrow=not needs_features))
         check_format("fcs" if to.copies else to.format, metadata)
         if to.model:
             check_savable(features, metadata)
         return Dataset(features, metadata)
 
     with open_pool(settings.running.threads) as pool:
-        needs_features = bool(
-            to.model
-            or to.abundance
-            or settings.writing.compare
-            or (to.report and settings.analysis.wants_clusters)
-        )
         prepared = prepare(
             dataset(), settings, pool, progress, None, needs_features, is_scored(to, settings)
         )

@@ -130,7 +130,7 @@ def _features(
                 )
             square = square[np.ix_(chosen, chosen)]
         return Filled(square, np.ones(square.shape[0], bool), [], [])
-    matrix = table.gather(columns, chosen)
+    matrix = table.as_stored(columns, chosen)
     medians = schema.medians if schema else None
     return fill_missing(
         Located(table, columns, chosen, matrix, medians), settings.reading, settings.running.threads

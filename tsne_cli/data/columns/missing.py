@@ -15,7 +15,7 @@ from tsne_cli.data.columns.donors import fill_from_donors
 from tsne_cli.data.notation import Notation, denies_codes
 from tsne_cli.data.table import Column, Table
 from tsne_cli.errors import TsneError
-from tsne_cli.matrices import AnyMatrix
+from tsne_cli.matrices import AnyMatrix, dense, widened
 from tsne_cli.mentions import option
 from tsne_cli.settings import Reading
 from tsne_cli.text import counted, listed
@@ -63,12 +63,14 @@ def fill_missing(features: Located, reading: Reading, threads: int | None) -> Fi
     if not isinstance(matrix, np.ndarray):
         return _fill_sparse(features, codes, reading)
     if codes:
+        matrix = dense(widened(matrix))
         are_amounts = np.array([not column.is_nominal for column in features.columns])
         is_code = np.isin(matrix, np.array(codes, matrix.dtype)) & are_amounts
         matrix = np.where(is_code, np.nan, matrix)
     lowest, highest = _column_extremes(matrix, threads)
     has_gaps = np.isnan(lowest).any()
     if has_gaps:
+        matrix = dense(widened(matrix))
         lowest, highest = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
     for column in np.flatnonzero(np.isinf(lowest) | np.isinf(highest))[:1]:
         raise _infinite(features.place(int(np.isinf(matrix[:, column]).argmax()), column))
@@ -85,6 +87,7 @@ def _column_extremes(matrix: Array, threads: int | None) -> tuple[Array, Array]:
     bands = [matrix[band] for band in slices(len(matrix), 64 * max(2**12 // width, 1))]
 
     def extremes(band: Array) -> list[Array]:
+        band = dense(widened(band))
         # NumPy is slow along short rows, so several are laid end to end.
         lines = band.reshape(-1, width * math.gcd(len(band), 64 if band.flags.c_contiguous else 1))
         return [

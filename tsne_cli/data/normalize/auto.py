@@ -10,7 +10,7 @@ from tsne_cli.data.dataset import Features
 from tsne_cli.data.normalize.scaling import deviation, without_outliers, without_wide_gaps
 from tsne_cli.data.table import FEWEST_GENES
 from tsne_cli.data.vocabulary import COMPONENT
-from tsne_cli.matrices import dense
+from tsne_cli.matrices import dense, widened
 from tsne_cli.settings import Normalization
 
 ROWS_SAMPLED = 2000
@@ -50,7 +50,7 @@ class ColumnSample:
             columns = sample_rows(matrix.shape[1], COLUMNS_SAMPLED)
             if len(columns) < matrix.shape[1]:  # One wide column among many must not be missed.
                 some = matrix[sample_rows(len(matrix), max(2**18 // matrix.shape[1], 8))]
-                columns = np.union1d(columns, np.ptp(some, axis=0).argmax())
+                columns = np.union1d(columns, np.ptp(dense(widened(some)), axis=0).argmax())
             sample = matrix[np.ix_(rows, columns.astype(np.intp))]
         else:
             band = matrix[rows]

@@ -11,7 +11,15 @@ from tsne_cli.data.normalize.counts import COMPONENTS, CountScaling, depth_facto
 from tsne_cli.data.normalize.one_hot import OneHot
 from tsne_cli.data.normalize.scaling import Scaling, fit_scaling
 from tsne_cli.errors import TsneError, UsageError
-from tsne_cli.matrices import AnyMatrix, dense, each_value, resident_bytes, unit_rows, values_of
+from tsne_cli.matrices import (
+    AnyMatrix,
+    dense,
+    each_value,
+    resident_bytes,
+    unit_rows,
+    values_of,
+    widened,
+)
 from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
 from tsne_cli.settings import ANGULAR_METRICS, Normalization, Preparing
@@ -67,6 +75,7 @@ class Normalizer:
     # A cell near the largest float may overflow, and is then clipped.
     @np.errstate(over="ignore")
     def _scale(self, matrix: AnyMatrix, pool: Pool) -> AnyMatrix:
+        matrix = matrix if self.method == "none" else widened(matrix)
         if self.method == "log":
             _refuse_negatives(matrix)
             return self.counts.apply(matrix) if self.counts else each_value(matrix, np.log1p)
@@ -103,7 +112,9 @@ def _fit_measurements(features: Features, preparing: Preparing, pool: Pool) -> N
     matrix = features.matrix
     method, reason = _resolve(features, preparing)
     if method != "none":
-        require_memory(2 * values_of(matrix).nbytes + resident_bytes(matrix), "Normalising")
+        size = values_of(matrix).size * max(matrix.dtype.itemsize, 4)
+        require_memory(2 * size + resident_bytes(matrix), "Normalising")
+        features = replace(features, matrix=widened(matrix))
     normalizer = _fit(features, method, preparing.cofactor, pool)
     notes = []
     if counts := normalizer.counts:

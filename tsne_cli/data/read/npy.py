@@ -26,7 +26,7 @@ from tsne_cli.data.stored import BAND_BYTES, Stored, bands_of
 from tsne_cli.data.table import Column, Kind, Origin, Table, as_floats, check_shape, matrix_table
 from tsne_cli.data.vocabulary import label_hint
 from tsne_cli.errors import TsneError
-from tsne_cli.matrices import AnyMatrix
+from tsne_cli.matrices import NARROW_TYPES, AnyMatrix
 from tsne_cli.settings import Reading
 
 NUMERIC_KINDS = "biufc"
@@ -59,15 +59,15 @@ def read_npy(source: Source, reading: Reading) -> Table:
     rows, width = header.shape[0], math.prod(header.shape[1:])
     check_shape(source.name, rows, width, 0)
 
-    def read(band: slice) -> Array:
+    def mapped(band: slice) -> Array:
         """A map of its own each time, so that the pages of one band are let go before the next."""
         with naming_damage(source.name, "NPY file"):
-            values = np.asarray(np.load(path, mmap_mode="r")[band])
-            return as_floats(values.reshape(-1, width))
+            return np.asarray(np.load(path, mmap_mode="r")[band]).reshape(-1, width)
 
-    stored = Stored((rows, width), lambda: map(read, bands_of(rows, source.size)))
-    is_usable = header.dtype in (np.float32, np.float64)
-    matrix = stored if reading.is_partial else read(slice(None)) if is_usable else stored[:]
+    bands = bands_of(rows, source.size)
+    stored = Stored((rows, width), lambda: (as_floats(mapped(band)) for band in bands))
+    is_usable = header.dtype in (np.float32, np.float64, *NARROW_TYPES * reading.stays_narrow)
+    matrix = stored if reading.is_partial else mapped(slice(None)) if is_usable else stored[:]
     return matrix_table(
         source.name,
         "NPY",

@@ -11,6 +11,7 @@ import numpy as np
 from tsne_cli.arrays import Array, Floats, Indices, Matrix, slices
 from tsne_cli.engine.native import Kernel, helper
 from tsne_cli.engine.native.lanes import Lanes, load, store
+from tsne_cli.engine.preprocess.narrow import for_kernel
 from tsne_cli.settings import Metric
 
 PANEL = 64
@@ -24,7 +25,9 @@ def summed_offsets(rows: Matrix, matrix: Matrix, candidates: Indices, squares: b
     """From each row to each candidate, the sum of the offsets' squares, or else of their sizes."""
     sums = np.empty((len(rows), len(candidates)), np.float32)
     panel = np.zeros((matrix.shape[1], PANEL), np.float32)
-    add_up_offsets(np.ascontiguousarray(rows), matrix, candidates, squares, panel, sums)
+    add_up_offsets(
+        np.ascontiguousarray(rows), *for_kernel(matrix, candidates), squares, panel, sums
+    )
     return sums
 
 
@@ -72,14 +75,14 @@ def squared_distances(
     """‖a‖² − 2a·b + ‖b‖² as one product. An origin near the rows keeps float32 precise enough."""
     width = matrix.shape[1] + 2
     left = np.empty((len(rows), width), np.float32)
-    extend_rows(matrix, rows, origin, left)
+    extend_rows(*for_kernel(matrix, rows), origin, left)
     left[:, :-2] *= -2
     left[:, -2:] = left[:, :-3:-1]
     distances = np.empty((len(rows), len(other_rows)), np.float32)
     panels = slices(len(other_rows), max(PANEL_VALUES // width, 256))
     right = np.empty((panels[0].stop, width), np.float32)
     for panel in panels:
-        extend_rows(others, other_rows[panel], origin, right)
+        extend_rows(*for_kernel(others, other_rows[panel]), origin, right)
         np.matmul(left, right[: panel.stop - panel.start].T, out=distances[:, panel])
     return distances
 

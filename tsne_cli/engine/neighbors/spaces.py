@@ -122,7 +122,7 @@ class Coordinates(Space):
 
     @cached_property
     def _precise(self) -> tuple[Array, Array]:
-        precise = self.matrix.astype(np.float64)
+        precise = np.array(self.matrix, np.float64)
         precise -= quantile(precise[sample_rows(self.rows, MEDIAN_ROWS)])
         return precise, squared_lengths(precise)
 

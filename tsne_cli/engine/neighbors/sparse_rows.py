@@ -9,7 +9,7 @@ from tsne_cli.arrays import Array, Doubles, Floats, Indices, Matrix, Offsets
 from tsne_cli.engine.native import Kernel
 from tsne_cli.engine.neighbors.distances import as_squared
 from tsne_cli.engine.neighbors.spaces import Coordinates, Space
-from tsne_cli.matrices import squared_lengths
+from tsne_cli.matrices import is_sparse, squared_lengths
 from tsne_cli.settings import Metric
 from tsne_cli.threads import Pool
 
@@ -42,9 +42,7 @@ class SparseRows(Space):
 
 
 def space_of(matrix: Any, unit: float, pool: Pool, metric: Metric = "euclidean") -> Space:
-    return (Coordinates if isinstance(matrix, np.ndarray) else SparseRows)(
-        matrix, unit, pool, metric
-    )
+    return (SparseRows if is_sparse(matrix) else Coordinates)(matrix, unit, pool, metric)
 
 
 def _parts(matrix: Any) -> tuple[Offsets, Indices, Floats]:

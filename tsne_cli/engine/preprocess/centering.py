@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsne_cli.arrays import Array, Floats, quantile, sample_rows, slices
+from tsne_cli.engine.preprocess.narrow import NarrowRows
 from tsne_cli.errors import TsneError
-from tsne_cli.matrices import resident_bytes, squared_lengths
+from tsne_cli.matrices import NARROW_TYPES, resident_bytes, squared_lengths
 from tsne_cli.memory import require_memory
 from tsne_cli.mentions import option
 from tsne_cli.threads import Pool
@@ -40,7 +41,9 @@ def center_and_scale(
         return _scale_sparse(data, pool)
     rows, width = data.shape
     in_place = may_overwrite and data.dtype == np.float32 and data.flags.carray
-    require_memory(resident_bytes(data) + 4 * data.size * (not in_place), "This table")
+    stays_narrow = may_overwrite and centre and data.dtype in NARROW_TYPES
+    copied = 0 if in_place or stays_narrow else 4 * data.size
+    require_memory(resident_bytes(data) + copied, "This table")
     count = min(max(MEDIAN_VALUES // width, FEWEST_MEDIAN_ROWS), MEDIAN_ROWS)
     sample = data[sample_rows(rows, count)].astype(np.float64)
     origin = quantile(sample) if centre else np.zeros(width)
@@ -51,6 +54,8 @@ def center_and_scale(
         raise _all_identical()
     # A power of two, so that dividing by it is exact.
     unit = float(np.ldexp(0.5, np.frexp(quantile(sizes[sizes > 0]))[1]))
+    if stays_narrow:
+        return Centered(NarrowRows(data, origin.astype(np.float32), unit), unit, origin)
     matrix = data if in_place else np.empty(data.shape, np.float32)
 
     def convert(block: slice) -> None:

@@ -22,6 +22,7 @@ from tsne_cli.engine.native import Kernel, helper
 from tsne_cli.engine.native.lanes import largest, load, load_first, store, store_bytes, total
 from tsne_cli.engine.neighbors.cells.kmeans import Cells
 from tsne_cli.engine.neighbors.top_k import FAR
+from tsne_cli.engine.preprocess.narrow import for_kernel
 from tsne_cli.threads import Pool
 
 # A vector of float32 on the widest processors. The rows of a tile fill two.
@@ -59,7 +60,10 @@ def encode(matrix: Matrix, cells: Cells, pool: Pool) -> Codes:
     )
 
     def of_some(some: slice) -> None:
-        encode_cells.bind(matrix, *cells, some.start, some.stop, *codes)(*scratch_for(matrix, 1))
+        edges = cells.edges[some.start : some.stop + 1]
+        rows = *for_kernel(matrix, cells.order[edges[0] : edges[-1]]), edges - edges[0]
+        own = codes._replace(centres=codes.centres[some], first_tiles=first_tiles[some.start :])
+        encode_cells.bind(*rows, *own)(*scratch_for(matrix, 1))
 
     pool.map(of_some, slices(len(codes.centres), ENCODED_CELLS))
     return codes
@@ -76,8 +80,6 @@ def encode_cells(
     matrix: Matrix,
     order: Indices,
     edges: Offsets,
-    first_cell: int,
-    end_cell: int,
     centres: Matrix,
     first_tiles: Offsets,
     words: IndexMatrix,
@@ -85,7 +87,7 @@ def encode_cells(
     offsets: Floats,
     code: IndexMatrix,
 ) -> None:
-    for cell in range(first_cell, end_cell):
+    for cell in range(len(centres)):
         size = edges[cell + 1] - edges[cell]
         for place in range(edges[cell], edges[cell + 1]):
             row = order[place]

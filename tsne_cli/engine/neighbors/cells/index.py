@@ -4,6 +4,8 @@ Those centres are found in the same way, by an index of the centres. So a query 
 with all of either.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tsne_cli.arrays import Array, IndexMatrix, Indices, Matrix, aligned_zeros, slices
@@ -22,7 +24,7 @@ from tsne_cli.engine.neighbors.cells.scan import (
     scan_codes,
     scan_rows,
 )
-from tsne_cli.engine.neighbors.cells.shortlists import Shortlists, choose, measure
+from tsne_cli.engine.neighbors.cells.shortlists import Shortlists, choose, measure, safe_reach
 from tsne_cli.engine.neighbors.distances import PANEL, as_squared
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.top_k import FAR
@@ -143,9 +145,10 @@ class CellIndex:
         visits.sort()
         lists, found = Shortlists.empty(len(queries), k), Neighbors.empty(len(queries), k)
         scanned = queries, visits, self.edges, self._numbers, *lists
-        rows, squares = (self._matrix, self.order), self._metric != "manhattan"
+        squares = self._metric != "manhattan"
         if tolerance is None:
             panel = np.zeros((queries.shape[1], PANEL), np.float32)
+            rows = self._for_kernel(lambda: self._places_in(np.unique(cells)))
             scan_rows.bind(*scanned, *rows)(own_places, squares, panel, np.empty(PANEL, np.float32))
         else:
             products = aligned_zeros((TOGETHER, LARGEST_CELL), np.uint32)
@@ -154,8 +157,26 @@ class CellIndex:
         choose(*lists, own_places, found.indices)
         errors = np.empty(len(queries), np.float32)
         chosen = found.indices, lists.estimates
+
+        def doubtful() -> Indices:
+            """With a margin, as the kernel may round otherwise."""
+            safe = safe_reach(tolerance or 0, 0.99 * lists.estimates[:, :k].max(axis=1))
+            return np.unique(found.indices[self.reaches[found.indices] >= safe[:, None]])
+
+        rows = self._for_kernel(doubtful)
         measure(
             queries, *rows, self.reaches, *chosen, squares, tolerance or 0, found.distances, errors
         )
         found = found._replace(distances=as_squared(found.distances, self._metric))
         return found, lists.counts, errors
+
+    def _for_kernel(self, read: Callable[[], Indices]) -> tuple[Matrix, Indices]:
+        """A float32 matrix, and the row in it of each place that a kernel will read."""
+        if isinstance(self._matrix, np.ndarray):
+            return self._matrix, self.order
+        places, rows = read(), np.zeros(len(self.order), np.uint32)
+        rows[places] = self._numbers[: len(places)]
+        return self.rows_at(places), rows
+
+    def _places_in(self, cells: Indices) -> Indices:
+        return np.hstack([self._numbers[self.edges[c] : self.edges[c + 1]] for c in cells])

@@ -125,10 +125,10 @@ def measure(
         for slot in range(chosen.shape[1]):
             sums[query, slot] = estimates[query, slot]
             largest_sum = max(largest_sum, estimates[query, slot])
-        safe_reach = tolerance * largest_sum / ERROR_PER_REACH
+        safe = safe_reach(tolerance, largest_sum)
         for slot in range(chosen.shape[1]):
             place = chosen[query, slot]
-            if reaches[place] >= safe_reach:
+            if reaches[place] >= safe:
                 sums[query, slot] = true = _sum(
                     queries, query, matrix, np.int64(order[place]), squares
                 )
@@ -137,6 +137,12 @@ def measure(
                     max(largest_sum, true),
                 )
         errors[query] = worst / largest_sum
+
+
+@helper
+def safe_reach(tolerance: Any, largest_sum: Any) -> Any:
+    """The estimate for a row that is nearer than this to its cell's centre is good enough."""
+    return tolerance * largest_sum / ERROR_PER_REACH
 
 
 @helper
