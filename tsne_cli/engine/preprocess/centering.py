@@ -14,6 +14,7 @@ from tsne_cli.threads import Pool
 
 # In units of a typical row. Sums of squares of this still fit in float32.
 FURTHEST = 1e14
+PLAIN_UNIT = 2.0**60
 BLOCK_VALUES = 2**17
 # Enough for a median that only has to lie among the rows.
 MEDIAN_ROWS, FEWEST_MEDIAN_ROWS, MEDIAN_VALUES = 255, 7, 2**23
@@ -57,10 +58,13 @@ def center_and_scale(
     if stays_narrow:
         return Centered(NarrowRows(data, origin.astype(np.float32), unit), unit, origin)
     matrix = data if in_place else np.empty(data.shape, np.float32)
+    # Far from float32's limits, its own difference is float64's rounded, and takes half the time.
+    is_plain = data.dtype == np.float32 and 1 / PLAIN_UNIT < unit < PLAIN_UNIT
+    shift = origin.astype(np.float32 if is_plain else np.float64)
 
     def convert(block: slice) -> None:
         with np.errstate(over="ignore"):
-            scaled = data[block] - origin
+            scaled = np.subtract(data[block], shift, out=matrix[block] if is_plain else None)
             scaled /= unit
         np.clip(scaled, -FURTHEST, FURTHEST, out=matrix[block])
 

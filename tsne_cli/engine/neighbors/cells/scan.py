@@ -10,7 +10,7 @@ import numpy as np
 
 from tsne_cli.arrays import Floats, IndexMatrix, Indices, Matrix, Offsets
 from tsne_cli.engine.native import Kernel, helper
-from tsne_cli.engine.native.lanes import add_products, load, store, whole_to_float
+from tsne_cli.engine.native.lanes import add_products, load, prefetch, store, whole_to_float
 from tsne_cli.engine.neighbors.cells.codes import (
     EXCESS,
     LANES,
@@ -29,6 +29,8 @@ QUERY_BITS = 11
 MOST_QUERIES = 1 << QUERY_BITS
 # Queries that share each load of a tile. Their sums fill eight vectors.
 TOGETHER = 4
+# About what is multiplied in the time that a fetch from memory takes.
+WORDS_AHEAD = 512
 # Stands for 0, so that a bound just above it is no subnormal number.
 TINY = np.float32(1e-30)
 ZEROS = np.zeros(TILE, np.uint32)
@@ -66,7 +68,8 @@ def scan_codes(
             )
         tiles = first_tiles[cell + 1] - first_tiles[cell]
         for tile in range(tiles):
-            _multiply(codes, words, first_tiles[cell] + tile, products, TILE * tile)
+            coming = queries, visits[min(first + group + tile, len(visits) - 1)] % MOST_QUERIES
+            _multiply(codes, words, first_tiles[cell] + tile, products, TILE * tile, coming)
         for line in range(group):
             query = np.int64(visits[first + line] % MOST_QUERIES)
             make_room(lists, query)
@@ -97,11 +100,17 @@ def _visitors(visits: Indices, first: Any, most: Any) -> Any:
 
 @helper
 def _multiply(
-    codes: IndexMatrix, words: IndexMatrix, tile: Any, products: IndexMatrix, slot: Any
+    codes: IndexMatrix, words: IndexMatrix, tile: Any, products: IndexMatrix, slot: Any, coming: Any
 ) -> None:
+    """Wide queries outgrow the cache, so a `coming` one is fetched meanwhile."""
     one = two = three = four = load(ZEROS, 0, TILE)
+    queries, query = coming
     for word in range(words.shape[1] // TILE):
-        rows = load(words, tile * words.shape[1] + TILE * word, TILE)
+        at = tile * words.shape[1] + TILE * word
+        prefetch(queries, np.int64(query) * queries.shape[1] + 4 * word)
+        prefetch(words, at + WORDS_AHEAD)
+        prefetch(words, at + WORDS_AHEAD + LANES)
+        rows = load(words, at, TILE)
         one, two = add_products(one, rows, codes[0, word]), add_products(two, rows, codes[1, word])
         three = add_products(three, rows, codes[2, word])
         four = add_products(four, rows, codes[3, word])
