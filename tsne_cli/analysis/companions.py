@@ -46,7 +46,8 @@ def shared_novelty(reference: ReferenceMap, placement: Placement, pool: Pool) ->
 
 
 def _judged(new: Space, to_old: Neighbors, old: Any) -> Array:
-    graph = NeighborGraph.of(new, min(COMPANIONS, new.rows - 1), lambda rows: None)
+    k = min(COMPANIONS, new.rows - 1)
+    graph = NeighborGraph.of(new.search(k), k, new.pool)
     to_new = graph.found.at(places_in(graph.order))
     half = min(COMPANIONS, to_old.indices.shape[1]) // 2
     are_among_new = np.flatnonzero(to_new.distances[:, half] < to_old.distances[:, half])

@@ -19,14 +19,12 @@ from tsne_cli.data.dataset import Dataset, Features, Metadata
 from tsne_cli.data.normalize.counts import COMPONENTS
 from tsne_cli.data.normalize.normalizer import Normalizer, fit_normalizer
 from tsne_cli.engine.fit import Fit, fit
-from tsne_cli.engine.native.first_run import compile_kernels
 from tsne_cli.engine.neighbors.graph import NeighborGraph
 from tsne_cli.engine.neighbors.listed import usual_degree
-from tsne_cli.engine.neighbors.search import MOST_EXACT_ROWS
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.neighbors.sparse_rows import SparseRows
 from tsne_cli.engine.plan import FEWEST_ROWS, Plan, check_options, make_plan
-from tsne_cli.engine.prepare import Judged, check_pca, integrated, prepare_space
+from tsne_cli.engine.prepare import Judged, check_pca, compile_for, integrated, prepare_space
 from tsne_cli.engine.preprocess.projection import Projection
 from tsne_cli.engine.preprocess.repeats import StandIns
 from tsne_cli.errors import TsneError, UsageError
@@ -85,7 +83,7 @@ def prepare(
     plan = plan or plan_for(features, settings.tsne)
     start = _read_start(metadata, settings.tsne)
     if plan.method == "fast" and not settings.running.dry_run:
-        compile_kernels(pool.threads, progress, plan.rows > MOST_EXACT_ROWS)
+        compile_for(plan.rows, pool, progress)
     batches = batches_to_integrate(metadata) if metadata.batches else None
     normalizer, projection, space, influence = preprocess(
         features, settings.preparing, pool, progress, is_scored, not keep_features, batches

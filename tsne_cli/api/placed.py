@@ -16,8 +16,7 @@ from tsne_cli.api.scenes import PageSource, colors_as_on_map, scene_of
 from tsne_cli.data.columns.labels import plain_spelling
 from tsne_cli.data.dataset import Dataset
 from tsne_cli.data.table import numbers_as_text
-from tsne_cli.engine.native.first_run import compile_kernels
-from tsne_cli.engine.neighbors.search import MOST_EXACT_ROWS
+from tsne_cli.engine.prepare import compile_for
 from tsne_cli.plots.scene import Scene
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Settings
@@ -32,9 +31,7 @@ class Placed(Result):
     ) -> None:
         (self.features, metadata), self._map_name = dataset, map_name
         with open_pool(settings.running.threads) as pool:
-            compile_kernels(
-                pool.threads, progress, len(model.reference.embedding) > MOST_EXACT_ROWS
-            )
+            compile_for(len(model.reference.embedding), pool, progress)
             with progress.stage("place"):
                 fitting = model.narrowed(dataset.features.shared, metadata.source)
                 normalized = fitting.normalizer.apply(dataset.features.matrix, pool)

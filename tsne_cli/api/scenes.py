@@ -78,11 +78,11 @@ def as_map_saw(
     features = features.measurements()
     matrix = zero_filled(features.matrix)
     normalizer = fit_compression(replace(features, matrix=matrix), preparing)
-    colors, markers = {}, []
+    colors, markers, compressed = {}, [], normalizer.compression(matrix)
     for name, values in scene.colors.items():
         if name in names and values.dtype.kind == "f":
             if normalizer.method != "none":
-                name, values = f"{name}, {normalizer.method}", normalizer.compressed(values, matrix)
+                name, values = f"{name}, {normalizer.method}", compressed(values)
             markers += [name] * (normalizer.method != "none" or features.kind in MARKER_KINDS)
         colors[name] = values
     return replace(scene, colors=colors, markers=markers)

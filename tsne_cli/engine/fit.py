@@ -106,8 +106,8 @@ def graph_of(space: Space, plan: Plan, keep: int) -> NeighborGraph:
     """The graph that `fit` keeps. A search finds the nearest of what it looks for best."""
     keep = min(keep, space.most_neighbors)
     searched = plan.neighbors if keep <= plan.neighbors else min(2 * keep, space.most_neighbors)
-    search = RecordedSearch(search_for(space, plan, searched), keep)
-    return search.completed(space.pool, lambda rows: None, HARMLESS_ERROR)
+    search = search_for(space, plan, searched)
+    return NeighborGraph.of(search, keep, space.pool, tolerance=HARMLESS_ERROR)
 
 
 def find_affinities(

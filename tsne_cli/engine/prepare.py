@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tsne_cli.arrays import Array, Matrix
+from tsne_cli.engine.native.first_run import compile_kernels
 from tsne_cli.engine.neighbors.harmless_pca import harmless_width, worthwhile_widths
 from tsne_cli.engine.neighbors.listed import ListedNeighbors
 from tsne_cli.engine.neighbors.search import MOST_EXACT_ROWS
@@ -21,6 +22,7 @@ from tsne_cli.engine.preprocess.repeats import first_copies
 from tsne_cli.errors import UsageError
 from tsne_cli.matrices import AnyMatrix, dense, excerpt_of, is_sparse, values_of
 from tsne_cli.mentions import option
+from tsne_cli.progress import Progress
 from tsne_cli.settings import ANGULAR_METRICS, Metric
 from tsne_cli.threads import Pool
 
@@ -43,6 +45,11 @@ def check_pca(metric: Metric | None, components: int | None) -> None:
             f"{option('pca')} cannot reduce {WITHOUT_PCA[metric]} and keep the meaning",
             f"Drop it, or use {option('metric', 'euclidean')}.",
         )
+
+
+def compile_for(rows: int, pool: Pool, progress: Progress) -> None:
+    """The kernels that a search among so many rows needs, and those of the steps."""
+    compile_kernels(pool.threads, progress, rows > MOST_EXACT_ROWS)
 
 
 def prepare_space(

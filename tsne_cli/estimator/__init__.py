@@ -12,10 +12,9 @@ from tsne_cli.api.pipeline import preprocess
 from tsne_cli.arrays import Array
 from tsne_cli.data.read.npy import as_csr
 from tsne_cli.engine.fit import fit
-from tsne_cli.engine.native.first_run import compile_kernels
-from tsne_cli.engine.neighbors.search import MOST_EXACT_ROWS
 from tsne_cli.engine.place import ReferenceMap
 from tsne_cli.engine.plan import Plan, make_plan
+from tsne_cli.engine.prepare import compile_for
 from tsne_cli.engine.preprocess.centering import IdenticalRowsError
 from tsne_cli.estimator.inputs import FLOATS, check_graph, features_of, given_start
 from tsne_cli.estimator.parameters import (
@@ -142,7 +141,7 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         threads = settings.running.threads
         with progress_for(settings, stderr=False) as progress, open_pool(threads) as pool:
             if plan.method == "fast":
-                compile_kernels(pool.threads, progress, plan.rows > MOST_EXACT_ROWS)
+                compile_for(plan.rows, pool, progress)
             names = list(getattr(self, "feature_names_in_", [""] * rows.shape[1]))
             features = features_of(rows, names, self.metric, self.metric_params)
             if self._is_graph(rows):

@@ -1,5 +1,6 @@
 """Fitting a normalising method to one table, and applying it to that one and to later rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -66,11 +67,12 @@ class Normalizer:
             scaling = replace(scaling, offset=scaling.offset[places], scale=scaling.scale[places])
         return replace(self, counts=counts, scaling=scaling)
 
-    def compressed(self, values: Array, matrix: AnyMatrix) -> Array:
-        """Any column of the matrix after `log` or `arcsinh`, even a gene that is not kept."""
-        if self.cofactor:
-            return np.arcsinh(values / self.cofactor)
-        return np.asarray(np.log1p(values * (depth_factors(matrix) if self.counts else 1)))
+    def compression(self, matrix: AnyMatrix) -> Callable[[Array], Array]:
+        """What `log` or `arcsinh` does to any column of the matrix, even a gene not kept."""
+        if cofactor := self.cofactor:
+            return lambda values: np.arcsinh(values / cofactor)
+        factors = depth_factors(matrix) if self.counts else 1
+        return lambda values: np.log1p(values * factors)
 
     # A cell near the largest float may overflow, and is then clipped.
     @np.errstate(over="ignore")

@@ -8,7 +8,6 @@ import numpy as np
 from tsne_cli.arrays import Indices, slices
 from tsne_cli.engine.neighbors.knn import Neighbors
 from tsne_cli.engine.neighbors.search import EXACT_BLOCK_ROWS, Search
-from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.plan import NEIGHBORS_HINT
 from tsne_cli.memory import require_memory
 from tsne_cli.threads import Pool
@@ -26,8 +25,16 @@ class NeighborGraph:
     recall: float = 1.0
 
     @staticmethod
-    def of(space: Space, k: int, advance: Callable[[int], None]) -> "NeighborGraph":
-        return RecordedSearch(space.search(k), k).completed(space.pool, advance)
+    def of(
+        search: Search,
+        k: int,
+        pool: Pool,
+        advance: Callable[[int], None] = lambda rows: None,
+        tolerance: float = 0,
+    ) -> "NeighborGraph":
+        each = RecordedSearch(search, k)
+        pool.map(lambda block: advance(len(each.neighbors(block, tolerance).indices)), each.blocks)
+        return each.graph
 
     @property
     def blocks(self) -> list[slice]:
@@ -50,12 +57,6 @@ class RecordedSearch:
         self.order, self.blocks, self.recall = search.order, search.blocks, search.recall
         self.graph = NeighborGraph(self.order, Neighbors.empty(len(self.order), k), self.recall)
         self._search, self._k = search, k
-
-    def completed(
-        self, pool: Pool, advance: Callable[[int], None], tolerance: float = 0
-    ) -> NeighborGraph:
-        pool.map(lambda block: advance(len(self.neighbors(block, tolerance).indices)), self.blocks)
-        return self.graph
 
     def neighbors(self, block: slice, tolerance: float = 0) -> Neighbors:
         kept = (found := self._search.neighbors(block, tolerance)).narrowed(self._k)

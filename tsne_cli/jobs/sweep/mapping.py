@@ -9,7 +9,7 @@ from tsne_cli.arrays import Array
 from tsne_cli.data.write import write_embedding
 from tsne_cli.data.write.output import Output
 from tsne_cli.engine.fit import search_for, without_repeats
-from tsne_cli.engine.neighbors.graph import NeighborGraph, RecordedSearch
+from tsne_cli.engine.neighbors.graph import NeighborGraph
 from tsne_cli.engine.neighbors.spaces import Space
 from tsne_cli.engine.plan import FAST_BYTES_PER_NEIGHBOR, Plan
 from tsne_cli.errors import TsneError
@@ -35,8 +35,8 @@ def make_maps(
     if is_fast and all(without_repeats(space, run.plan)[0] is space for run in runs):
         with progress.stage("affinities", space.rows):
             most = max(run.plan.neighbors for run in runs)
-            search = RecordedSearch(search_for(space, runs[0].plan, most), most).completed(
-                space.pool, progress.advance
+            search = NeighborGraph.of(
+                search_for(space, runs[0].plan, most), most, space.pool, progress.advance
             )
     jobs = {}
     for run in runs:
