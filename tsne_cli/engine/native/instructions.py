@@ -1,11 +1,16 @@
-"""Products of bytes, by the best instruction that the processor has. All give the same sums."""
+"""Operations that each processor has its own best instructions for. All give the same results."""
 
 from functools import reduce
 from typing import Any
 
 from llvmlite import ir
+from numba.core import cgutils
 
-BYTE, SHORT, INDEX = ir.IntType(8), ir.IntType(16), ir.IntType(32)
+BYTE, SHORT, INDEX, WORD = map(ir.IntType, (8, 16, 32, 64))
+# For each mask of eight lanes, those that it takes and then the others.
+PACKING_ORDERS = bytearray(
+    lane for mask in range(256) for lane in sorted(range(8), key=lambda lane: ~mask >> lane & 1)
+)
 
 
 def intrinsic(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
@@ -24,6 +29,48 @@ def byte_products(builder: Any, features: list[str], sums: Any, signed: Any, sma
         both = range(2 * pieces[0].type.count)
         pieces = [_pick(builder, both, *pieces[at : at + 2]) for at in range(0, len(pieces), 2)]
     return pieces[0]
+
+
+def count_of(builder: Any, mask: Any) -> Any:
+    return builder.ctpop(_as_number(builder, mask))
+
+
+def store_packed(builder: Any, features: list[str], address: Any, values: Any, mask: Any) -> None:
+    """`lanes.store_below`."""
+
+    def store(packed: Any) -> None:
+        builder.store(packed, builder.bitcast(address, packed.type.as_pointer()), align=4)
+
+    if "+avx512f" in features:
+        store(_compressed(builder, values, mask))
+    elif "+avx2" in features:
+        for at in range(0, values.type.count, 8):
+            some, taken = (_pick(builder, range(at, at + 8), each) for each in (values, mask))
+            store(_shuffled(builder, some, taken))
+            address = builder.gep(address, [count_of(builder, taken)])
+    else:  # It takes many instructions here, so it pays to see first whether any lane is taken.
+        with builder.if_then(builder.icmp_signed(">", count_of(builder, mask), WORD(0))):
+            store(_compressed(builder, values, mask))
+
+
+def _compressed(builder: Any, values: Any, mask: Any) -> Any:
+    kind = values.type
+    name = f"llvm.experimental.vector.compress.v{kind.count}{kind.element.intrinsic_name}"
+    return intrinsic(builder, name, kind, values, mask, kind(ir.Undefined))
+
+
+def _shuffled(builder: Any, values: Any, mask: Any) -> Any:
+    orders = ir.ArrayType(BYTE, len(PACKING_ORDERS))(PACKING_ORDERS)
+    table = cgutils.global_constant(builder, "packing_orders", orders)
+    lines = builder.bitcast(table, ir.VectorType(BYTE, 8).as_pointer())
+    order = builder.load(builder.gep(lines, [_as_number(builder, mask)]), align=1)
+    words = ir.VectorType(INDEX, 8)
+    both = builder.bitcast(values, words), builder.zext(order, words)
+    return intrinsic(builder, "llvm.x86.avx2.permd", words, *both)
+
+
+def _as_number(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), WORD)
 
 
 def _pick(builder: Any, lanes: range, *vectors: Any) -> Any:

@@ -14,6 +14,11 @@ from tsne_cli.arrays import Array, IndexMatrix, Indices, Matrix
 Lanes = Any
 
 
+def summed_lanes() -> int:
+    """How many lanes four running sums can each have, and all stay in registers. A constant."""
+    return 16
+
+
 def load(array: Array, start: Any, count: int) -> Lanes:
     """`count` is a constant, and `start` counts along the flattened array."""
     return array.ravel()[start : start + count].copy()

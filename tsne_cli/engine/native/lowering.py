@@ -6,12 +6,21 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from tsne_cli.engine.native import lanes
-from tsne_cli.engine.native.instructions import BYTE, INDEX, byte_products, intrinsic
+from tsne_cli.engine.native.instructions import (
+    BYTE,
+    INDEX,
+    WORD,
+    byte_products,
+    count_of,
+    intrinsic,
+    store_packed,
+)
 
-FLOAT, WORD = ir.FloatType(), ir.IntType(64)
+FLOAT = ir.FloatType()
 ARITHMETIC = {
     operator.add: "fadd",
     operator.sub: "fsub",
@@ -30,13 +39,17 @@ class LanesType(types.Type):  # type: ignore[misc]
 register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
+def features() -> list[str]:
+    """Of the processor that numba compiles for."""
+    return str(cpu_target.target_context.codegen().magic_tuple()[-1]).split(",")
+
+
 class Call:
     """One use of an operation: its arguments, and the builder that emits its instructions."""
 
     def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
         self.context, self.builder, self.values = context, builder, values
         self.kinds, self.result = signature.args, signature.return_type
-        self.features = context.codegen().magic_tuple()[-1].split(",")
 
     def cast(self, position: int, kind: Any) -> Any:
         return self.context.cast(self.builder, self.values[position], self.kinds[position], kind)
@@ -151,26 +164,22 @@ def _store_bytes(call: Call) -> None:
 
 def _add_products(call: Call) -> Any:
     copies = call.pack([call.cast(2, types.uint32)] * call.result.count)
-    return byte_products(call.builder, call.features, call.values[0], call.values[1], copies)
+    return byte_products(call.builder, features(), call.values[0], call.values[1], copies)
 
 
-def _below(call: Call) -> tuple[Any, Any]:
-    """Which of the last lanes are under the bound that follows them, and how many are."""
-    builder, count = call.builder, call.kinds[-2].count
-    bounds = call.pack([call.cast(-1, types.float32)] * count)
-    mask = builder.fcmp_ordered("<", call.values[-2], bounds)
-    return mask, builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(count)), WORD))
+def _below(call: Call) -> Any:
+    """Which of the last lanes are under the bound that follows them."""
+    bounds = call.pack([call.cast(-1, types.float32)] * call.kinds[-2].count)
+    return call.builder.fcmp_ordered("<", call.values[-2], bounds)
+
+
+def _count_below(call: Call) -> Any:
+    return count_of(call.builder, _below(call))
 
 
 def _store_below(call: Call) -> None:
-    builder, values, (mask, count) = call.builder, call.values[2], _below(call)
-    shape = f"v{values.type.count}{values.type.element.intrinsic_name}"
-    name = f"llvm.experimental.vector.compress.{shape}"
-    # Where packing takes many instructions, it pays to see first whether there is anything to pack.
-    is_due = builder.icmp_signed(">", count, WORD(-1 if "+avx512f" in call.features else 0))
-    with builder.if_then(is_due):
-        packed = intrinsic(builder, name, values.type, values, mask, values.type(ir.Undefined))
-        builder.store(packed, call.address(0, call.cast(1, types.intp), values.type), align=4)
+    address = call.address(0, call.cast(1, types.intp), call.kinds[2].vector.element)
+    store_packed(call.builder, features(), address, call.values[2], _below(call))
 
 
 def _arithmetic(name: str) -> Callable[[Call], Any]:
@@ -202,6 +211,8 @@ def _counted_columns(*kinds: Any) -> Any:
 
 def define_lanes() -> None:
     array, whole, constant = types.Array, types.Integer, types.IntegerLiteral
+    summed = constant(32 if "+avx512f" in features() else 16)
+    _define(lanes.summed_lanes, lambda: summed, lambda _: WORD(summed.literal_value))
     _define(lanes.load, _counted_lanes, _load, array, whole, constant)
     _define(lanes.store, lambda *_: types.none, _store, array, whole, LanesType)
     _define(lanes.fetch, _counted_columns, _fetch, array, array, whole, whole, constant, constant)
@@ -214,7 +225,7 @@ def define_lanes() -> None:
     _define(lanes.store_bytes, lambda *_: types.none, _store_bytes, array, whole, LanesType)
     _define(lanes.add_products, lambda a, *_: a, _add_products, LanesType, LanesType, whole)
     compared = LanesType, types.Number
-    _define(lanes.count_below, lambda *_: types.int64, lambda call: _below(call)[1], *compared)
+    _define(lanes.count_below, lambda *_: types.int64, _count_below, *compared)
     _define(
         lanes.store_below, lambda *_: types.none, _store_below, array, whole, LanesType, *compared
     )

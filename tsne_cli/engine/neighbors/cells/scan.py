@@ -10,7 +10,14 @@ import numpy as np
 
 from tsne_cli.arrays import Floats, IndexMatrix, Indices, Matrix, Offsets
 from tsne_cli.engine.native import Kernel, helper
-from tsne_cli.engine.native.lanes import add_products, load, prefetch, store, whole_to_float
+from tsne_cli.engine.native.lanes import (
+    add_products,
+    load,
+    prefetch,
+    store,
+    summed_lanes,
+    whole_to_float,
+)
 from tsne_cli.engine.neighbors.cells.codes import (
     EXCESS,
     LANES,
@@ -66,10 +73,10 @@ def scan_codes(
             query_terms[line, SQUARED_LENGTH], query_terms[line, SCALE] = quantize(
                 queries, query, centres, cell, QUERY_LEVELS, offsets, codes, line
             )
-        tiles = first_tiles[cell + 1] - first_tiles[cell]
-        for tile in range(tiles):
+        for slot in range(0, edges[cell + 1] - edges[cell], summed_lanes()):
+            tile = slot // TILE
             coming = queries, visits[min(first + group + tile, len(visits) - 1)] % MOST_QUERIES
-            _multiply(codes, words, first_tiles[cell] + tile, products, TILE * tile, coming)
+            _multiply(codes, words, first_tiles[cell] + tile, products, slot, coming)
         for line in range(group):
             query = np.int64(visits[first + line] % MOST_QUERIES)
             make_room(lists, query)
@@ -103,14 +110,14 @@ def _multiply(
     codes: IndexMatrix, words: IndexMatrix, tile: Any, products: IndexMatrix, slot: Any, coming: Any
 ) -> None:
     """Wide queries outgrow the cache, so a `coming` one is fetched meanwhile."""
-    one = two = three = four = load(ZEROS, 0, TILE)
+    one = two = three = four = load(ZEROS, 0, summed_lanes())
     queries, query = coming
     for word in range(words.shape[1] // TILE):
         at = tile * words.shape[1] + TILE * word
         prefetch(queries, np.int64(query) * queries.shape[1] + 4 * word)
         prefetch(words, at + WORDS_AHEAD)
         prefetch(words, at + WORDS_AHEAD + LANES)
-        rows = load(words, at, TILE)
+        rows = load(words, at + slot % TILE, summed_lanes())
         one, two = add_products(one, rows, codes[0, word]), add_products(two, rows, codes[1, word])
         three = add_products(three, rows, codes[2, word])
         four = add_products(four, rows, codes[3, word])
