@@ -11,31 +11,36 @@ from tsne_cli.engine.native.instructions import INDEX, WAYS, byte_products
 
 AGAINST_THE_DEFINITIONS = """
 import numpy as np
-from tsne_cli.arrays import Floats, Indices
+from tsne_cli.arrays import Floats, Indices, Matrix
 from tsne_cli.engine.native import Kernel
 from tsne_cli.engine.native.lanes import *
 
-def use_lanes(words: Indices, word: int, values: Floats, sums: Indices, packed: Floats) -> int:
+def use_lanes(
+    words: Indices, word: int, points: Matrix, sums: Indices, packed: Floats, fetched: Floats
+) -> int:
     store(sums, 0, add_products(load(sums, 0, 32), load(words, 0, 32), np.uint32(word)))
-    lanes = load_first(values, 3, 11, 16)
+    x, _, _, last = fetch(points, words, 5, 7, 16, 4)
+    store(fetched, 0, x)
+    store(fetched, 16, last)
+    lanes = load_first(points, 3, 14, 16)
     store_below(packed, 2, lanes, lanes, 0.5)
     return count_below(lanes, 0.5)
 
 rng, kernel = np.random.default_rng(0), Kernel(use_lanes)
-for word in (0x7F7F7F7F, 0x01407F00, 0x33221155):
-    words, values = rng.integers(2**32, size=32, dtype=np.uint32), rng.random(14, np.float32)
+for word in 1000 * (0x7F7F7F7F, 0x01407F00, 0x33221155):
+    words, points = rng.integers(2**32, size=32, dtype=np.uint32), rng.random((8, 4), np.float32)
     words[:2] = 0x7F7F7F7F, 0x81818181
     results = []
     for function in (use_lanes, kernel):
-        sums, packed = np.arange(32, dtype=np.uint32), np.zeros(18, np.float32)
-        count = function(words, word, values, sums, packed)
-        results.append((sums.tolist(), packed[: 2 + count].tolist()))
+        sums, (packed, fetched) = np.arange(32, dtype=np.uint32), np.zeros((2, 32), np.float32)
+        count = function(words, word, points, sums, packed, fetched)
+        results.append((sums.tolist(), packed[: 2 + count].tolist(), fetched.tolist()))
     assert results[0] == results[1], results
 """
 
 
 @pytest.mark.parametrize("features", ["", "+avx2", "+avx2,+avxvnni", "+avx512f,+avx512vnni", None])
-def test_every_processor_gets_the_same_sums(tmp_path, features):
+def test_every_processor_gets_the_same_results(tmp_path, features):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     if features is not None:
         llvm.initialize_native_target()

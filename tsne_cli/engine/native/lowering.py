@@ -109,10 +109,12 @@ def _fetch(call: Call) -> Any:
     for first in range(0, width, 2):
         offsets = [builder.add(builder.mul(index, word(width)), word(first)) for index in indices]
         pairs = [builder.load(call.address(0, at, ir.DoubleType()), align=4) for at in offsets]
-        both = builder.bitcast(call.pack(pairs), ir.VectorType(FLOAT, 2 * count))
+        # Dealt out in twos, the axes part without crossing the 128-bit parts of a register.
+        hands = [[pair for at, pair in enumerate(pairs) if at // 2 % 2 == hand] for hand in (0, 1)]
+        both = [builder.bitcast(call.pack(hand), call.result[0].vector) for hand in hands]
         for axis in (0, 1):
-            picks = ir.VectorType(INDEX, count)(list(range(axis, 2 * count, 2)))
-            columns.append(builder.shuffle_vector(both, both, picks))
+            picks = [at // 2 % 2 * count + at // 4 * 4 + at % 2 * 2 + axis for at in range(count)]
+            columns.append(builder.shuffle_vector(*both, ir.VectorType(INDEX, count)(picks)))
     return call.context.make_tuple(builder, call.result, columns)
 
 
@@ -183,7 +185,9 @@ def _store_below(call: Call) -> None:
 
 
 def _arithmetic(name: str) -> Callable[[Call], Any]:
-    return lambda call: getattr(call.builder, name)(call.as_lanes(0), call.as_lanes(1))
+    # With all of fastmath's flags, LLVM would refine an estimated reciprocal, which takes longer.
+    flags = ["nnan" if name == "fdiv" else "fast"]
+    return lambda call: getattr(call.builder, name)(call.as_lanes(0), call.as_lanes(1), flags=flags)
 
 
 def _size(call: Call) -> Any:
