@@ -169,4 +169,4 @@ def _spectrum_on(
     device: Device, dof: float, height: int, width: int, spacing: float
 ) -> tuple[Tensor, float]:
     spectrum, baseline = kernel_spectrum(height, width, spacing, dof)
-    return device.put(spectrum.real), baseline
+    return device.put(spectrum), baseline

@@ -144,4 +144,4 @@ def kernel_spectrum(height: int, width: int, spacing: float, dof: float) -> tupl
     )
     spectrum *= down[:, None]
     spectrum *= across[: len(x)]
-    return spectrum.astype(np.complex64), baseline
+    return spectrum, baseline

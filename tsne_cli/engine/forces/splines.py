@@ -58,8 +58,7 @@ def bound(points: Matrix, box: Matrix) -> None:
 def _locate(coordinate: Any, start: Any, nodes_per_unit: Any) -> tuple[Any, Any]:
     """The first of the four nodes around a coordinate, and how far past the second it lies."""
     position = (coordinate - start) * nodes_per_unit
-    node = np.int64(position)
-    return node, position - np.float32(node)
+    return np.int64(position), position - np.trunc(position)
 
 
 @helper
