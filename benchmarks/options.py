@@ -36,7 +36,6 @@ CASES = {
     },
     "fashion-5000": {"exact": PLAIN + " --method exact"},
     "pixels-70000": {
-        "no PCA": PLAIN + " --pca 0",
         "50 components": PLAIN + " --pca 50",
         "sparse": PLAIN.replace("{x}", "sparse.npz"),
     },
