@@ -159,6 +159,7 @@ def test_every_setting_has_an_option():
         "is_partial",
         "purpose",
         "spelling",
+        "stays_narrow",
     ]
     assert sorted([option.name for option in OPTIONS] + set_by_jobs) == sorted(
         n for g in SHARED.values() for n in g
