@@ -28,7 +28,7 @@ def test_the_readmes_examples_run_in_order(tmp_path):
     draw = runpy.run_path(ROOT / "docs/draw.py")
     script = draw["script_of"]((ROOT / "README.md").read_text("utf-8"))
     # This environment stands in for the install, and these are the tests.
-    script, installs = re.subn(r"python3 -m venv .* && |\.venv/bin/pytest", "", script)
+    script, installs = re.subn(r"python3\.14 -m venv .* && |\.venv/bin/pytest", "", script)
     assert installs == 3
     (tmp_path / ".venv").mkdir()
     (tmp_path / ".venv/bin").symlink_to(sysconfig.get_path("scripts"))

@@ -2,7 +2,7 @@
 
 import mmap
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, TypeIs, cast
 
 import numpy as np
 
@@ -12,9 +12,8 @@ from tsne_cli.mentions import option
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-    from typing_extensions import TypeIs
 
-AnyMatrix: TypeAlias = "Array | csr_array[Any, tuple[int, int]]"
+type AnyMatrix = Array | csr_array[Any, tuple[int, int]]
 
 
 EXCERPT_VALUES, FEWEST_EXCERPT_ROWS, MOST_EXCERPT_ROWS = 2**17, 300, 2000
@@ -22,7 +21,7 @@ EXCERPT_VALUES, FEWEST_EXCERPT_ROWS, MOST_EXCERPT_ROWS = 2**17, 300, 2000
 NARROW_TYPES = np.float16, np.int8, np.uint8
 
 
-def is_sparse(matrix: Any) -> "TypeIs[csr_array[Any, tuple[int, int]]]":
+def is_sparse(matrix: Any) -> TypeIs[csr_array[Any, tuple[int, int]]]:
     return hasattr(matrix, "toarray")
 
 

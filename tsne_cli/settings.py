@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from tsne_cli.mentions import Spelling, as_keyword
 from tsne_cli.values import Choice, NameOrFile, NameOrList, Number, Several
@@ -35,8 +35,8 @@ class InMemory:
         return self.name
 
 
-Data: TypeAlias = str | InMemory
-ColumnList: TypeAlias = str | tuple[str, ...]
+type Data = str | InMemory
+type ColumnList = str | tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -234,7 +234,7 @@ class Settings:
     running: Running = Running()
     writing: Writing = Writing()
 
-    def updated(self, **values: Any) -> "Settings":
+    def updated(self, **values: Any) -> Settings:
         """With other values for these fields, in whichever groups they are."""
         return Settings(*(updated(group, values) for group in vars(self).values()))
 

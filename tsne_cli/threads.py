@@ -7,14 +7,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from tsne_cli.cgroups import read_limits
-
-Item = TypeVar("Item")
-Returned = TypeVar("Returned")
 
 _BLAS_LOCK = threading.Lock()
 _blas_limits: list[Any] = []
@@ -22,8 +19,7 @@ _blas_limits: list[Any] = []
 
 def usable_cores() -> int:
     """The cores that this process may run on, within its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [cores or 1]
+    limits = [os.process_cpu_count() or 1]
     for quota, period in read_limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
         limits.append(math.ceil(quota / period))
     return min(limit for limit in limits if limit > 0)
@@ -39,16 +35,18 @@ class Pool:
         """Threads stay in their process. A copy does all its work in the caller's."""
         return Pool, ()
 
-    def start(
+    def start[Item, Returned](
         self, work: Callable[[Item], Returned], items: Iterable[Item]
     ) -> Callable[[], list[Returned]]:
         """Set the other threads to work. The function returned joins in, and gives the results."""
         return self._start(work, items, caller_is_busy=True)
 
-    def map(self, work: Callable[[Item], Returned], items: Iterable[Item]) -> list[Returned]:
+    def map[Item, Returned](
+        self, work: Callable[[Item], Returned], items: Iterable[Item]
+    ) -> list[Returned]:
         return self._start(work, items, caller_is_busy=False)()
 
-    def _start(
+    def _start[Item, Returned](
         self, work: Callable[[Item], Returned], items: Iterable[Item], caller_is_busy: bool
     ) -> Callable[[], list[Returned]]:
         queue = deque(enumerate(items))

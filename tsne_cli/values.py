@@ -23,7 +23,7 @@ class Number(NamedTuple):
             return None
         try:
             number = self.kind(value)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             number = None
         if number is None or (self.kind is int and isinstance(value, Real) and number != value):
             raise ValueError(f"{value!r} is not a {'whole ' * (self.kind is int)}number")

@@ -1,3 +1,4 @@
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,7 +109,6 @@ def test_counts_are_compared_at_equal_depth_on_all_genes(store):
 
 @pytest.mark.parametrize("on_disk", [False, True])
 def test_a_map_of_stored_components_is_explained_by_the_genes(tmp_path, on_disk):
-    anndata = pytest.importorskip("anndata")
     counts, kinds = cells(genes=200)
     data = anndata.AnnData(sparse.csr_matrix(counts), obsm={"X_pca": np.log1p(counts[:, :60])})
     data.var_names, data.obs["kind"] = (

@@ -1,3 +1,4 @@
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +8,6 @@ from scipy import sparse
 from tsne_cli import TsneError, embed
 
 # It can hold pandas back, so `.ci/run` installs it only for a second run of these tests.
-anndata = pytest.importorskip("anndata")
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import inspect
 import io
 import json
 import pickle
@@ -196,6 +197,14 @@ def test_data_that_cannot_be_embedded(data, named):
 def test_an_unknown_keyword_is_a_type_error_with_advice(iris, name, named):
     with pytest.raises(TypeError, match=named):
         embed(iris, **{name: 5})
+
+
+def test_the_signatures_of_the_public_methods_can_be_inspected(iris):
+    for made in (result := embed(iris), result.explain(), tsne_cli.TSNE()):
+        methods = inspect.getmembers_static(type(made), inspect.isfunction)
+        own = [method for _, method in methods if method.__module__.startswith("tsne_cli")]
+        assert own
+        assert all(inspect.signature(method).parameters for method in own)
 
 
 def test_warnings_point_at_the_caller_and_progress_is_asked_for(iris, capfd):

@@ -4,6 +4,7 @@ import gzip
 import json
 from pathlib import Path
 
+import anndata
 import flowio
 import numpy as np
 import pandas as pd
@@ -164,7 +165,6 @@ def test_other_gene_lists_share_a_map_and_one_anndata(tsne, same_label):
 
 
 def test_anndata_reads_what_was_written_from_10x_and_from_tables(tsne):
-    anndata = pytest.importorskip("anndata")
     write_10x("a", counts := counts_of(60, 1)[0])
     tsne("embed", "a", "-o", "a.h5ad", "--clusters", "--no-plot", "--sample", 40)
     data = anndata.read_h5ad("a.h5ad")

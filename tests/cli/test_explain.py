@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import anndata
 import flowio
 import numpy as np
 import pandas as pd
@@ -123,7 +124,6 @@ def test_clusters_go_into_an_fcs_copy_and_do_not_come_back_as_a_marker(tsne, blo
 
 
 def test_clusters_go_into_an_anndata_copy_as_categories(tsne, blobs):
-    anndata = pytest.importorskip("anndata")
     anndata.AnnData(blobs(400)[0]).write_h5ad("x.h5ad")
     tsne("explain", "x.h5ad", "--sample", 300, "--format", "h5ad", "--audit", "--no-plot")
     clusters = anndata.read_h5ad("x.tsne.h5ad").obs["tsne_cluster"]

@@ -30,11 +30,11 @@ class Groups(NamedTuple):
     """The one that gave them, unless they are clusters."""
 
     @staticmethod
-    def of_clusters(clusters: Array) -> "Groups":
+    def of_clusters(clusters: Array) -> Groups:
         return Groups(list(range(1, clusters.max() + 1)), (clusters - 1).astype(np.uint32))
 
     @staticmethod
-    def by(typed: str, features: Features, metadata: Metadata) -> "Groups":
+    def by(typed: str, features: Features, metadata: Metadata) -> Groups:
         own = [Column(name, slot=place) for place, name in enumerate(features.names)]
         column = find_column([*metadata.origins[:1], *metadata.carried, *own], typed, "by")
         if column.slot is None:

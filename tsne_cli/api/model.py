@@ -34,7 +34,7 @@ class Model:
     clusters: Array | None = None
 
     @staticmethod
-    def of(setup: Report, features: Features, space: Space, embedding: Matrix) -> "Model":
+    def of(setup: Report, features: Features, space: Space, embedding: Matrix) -> Model:
         check_savable(features, setup.metadata)
         metadata, normalizer, reading = setup.metadata, setup.normalizer, setup.settings.reading
         reference = ReferenceMap(setup.projection, space.matrix, embedding, setup.settings.tsne.dof)
@@ -68,7 +68,7 @@ class Model:
             )
         return dataset, settings
 
-    def narrowed(self, shared: Array | None, source: str) -> "Model":
+    def narrowed(self, shared: Array | None, source: str) -> Model:
         """For new rows that have only these of its genes."""
         if shared is None:
             return self

@@ -42,7 +42,7 @@ def print_batch(console: Console, summary: JobSummary, dry_run: bool) -> None:
     print_sections(console, sections)
 
 
-def print_sweep(console: Console, swept: "Swept") -> None:
+def print_sweep(console: Console, swept: Swept) -> None:
     print_input(console, swept.report)
     dry_run = swept.report.settings.running.dry_run
     setting = {key: text for key, text in SETTING_HEADINGS.items() if key in swept.summary.lines[0]}

@@ -31,13 +31,13 @@ class Terminal:
             self.progress, self.overview = displays_on(self.console)
         self._warnings: list[str] = []
 
-    def finish(self, warnings: Iterable[str]) -> "Console | None":
+    def finish(self, warnings: Iterable[str]) -> Console | None:
         """Clear the bars, and give the console for a summary. The warnings will follow that."""
         self.clear()
         self._warnings += warnings
         return self.console
 
-    def sum_up(self, report: "Report", scene: "Scene | None") -> None:
+    def sum_up(self, report: Report, scene: Scene | None) -> None:
         if console := self.finish(report.warnings):
             from tsne_cli.cli.summary import print_summary
 

@@ -49,7 +49,7 @@ class Features:
     shared: Array | None = None
     """Their places among a model's genes, if they are only some of those."""
 
-    def measurements(self) -> "Features":
+    def measurements(self) -> Features:
         """Without the categories."""
         if not self.levels:
             return self

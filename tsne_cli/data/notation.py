@@ -41,7 +41,7 @@ class Notation:
     extra_missing: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, reading: Reading, decimal: str = ".") -> "Notation":
+    def of(cls, reading: Reading, decimal: str = ".") -> Notation:
         typed = joined_na_values(reading.na_values) or ""
         return cls(decimal, frozenset(word.strip() for word in typed.split(",")))
 

@@ -69,13 +69,13 @@ class Column:
         assert cells is not None
         return cells
 
-    def take(self, rows: NDArray[np.integer] | slice) -> "Column":
+    def take(self, rows: NDArray[np.integer] | slice) -> Column:
         """The same column, with these rows only and apart from any block."""
         numbers, text = (None if part is None else part[rows] for part in (self.numbers, self.text))
         typed = None if self.typed is None else _take_typed(self.typed, rows)
         return replace(self, numbers=numbers, text=text, typed=typed, slot=None, unreadable=())
 
-    def pick(self, rows: NDArray[np.integer]) -> "Column":
+    def pick(self, rows: NDArray[np.integer]) -> Column:
         """As `take`, with an empty cell for each row of -1."""
         column, absent = self.take(np.maximum(rows, 0)), rows < 0
         if not absent.any():
@@ -103,7 +103,7 @@ class Table:
     format: str
     rows: int
     columns: list[Column]
-    block: "AnyMatrix | Stored | None" = None
+    block: AnyMatrix | Stored | None = None
     """Numeric columns side by side, so that they can become the features without a copy."""
     kind: Kind | None = None
     details: tuple[str, ...] = ()
@@ -111,7 +111,7 @@ class Table:
     retype: Callable[[Sequence[int]], list[Array]] | None = None
     """Reads slots of the block again, as they were typed."""
     line_of: Callable[[int], int] | None = None
-    turn: "Callable[[], Table] | None" = None
+    turn: Callable[[], Table] | None = None
     """Reads the cells again with rows and columns swapped, so that a row can be the label."""
     has_distances: bool = False
     """Whether the `matrix` columns were found to be a square of distances."""
@@ -121,7 +121,7 @@ class Table:
     """The options that chose among the file's own columns, before it was turned."""
     has_own_axes: bool = False
     """Whether the features are stored components, which mean something else in any other file."""
-    genes: "Callable[[], Table] | None" = None
+    genes: Callable[[], Table] | None = None
     """Reads an AnnData's expression of all genes, if the features are something made from it."""
     row_shape: tuple[int, ...] = ()
     """That of each row, in an array of more than two dimensions."""
@@ -236,7 +236,7 @@ def check_shape(name: str, rows: int, columns: int, needed: float | None = None)
 def matrix_table(
     name: str,
     format: str,
-    matrix: "AnyMatrix | Stored",
+    matrix: AnyMatrix | Stored,
     *,
     feature_names: Sequence[str] | None = None,
     beside: Sequence[Column] = (),

@@ -2,7 +2,7 @@
 
 from functools import cache
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from tsne_cli.engine.tensors import Device
 
 # PyTorch is optional, so its types are unknown to the checker.
-Tensor: TypeAlias = Any
-ArrayOrTensor: TypeAlias = Any
+type Tensor = Any
+type ArrayOrTensor = Any
 
 
 @cache
-def device_named(name: str) -> "Device | None":
+def device_named(name: str) -> Device | None:
     """None stands for the compiled engine."""
     if name == Tsne.device:
         return None

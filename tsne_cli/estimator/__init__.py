@@ -87,7 +87,7 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         self.global_weight = global_weight
         self.device = device
 
-    def fit(self, X: Any, y: Any = None) -> "TSNE":
+    def fit(self, X: Any, y: Any = None) -> TSNE:
         rows = self._checked(X, ensure_min_samples=2)
         with errors_naming_parameters():
             settings = settings_for(self.get_params(deep=False), self._is_graph(rows))

@@ -1,6 +1,6 @@
 """What a figure about groups shows: their markers, or their shares of each file."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class MarkerChart(NamedTuple):
     def texts(self) -> list[str]:
         return [self.title, *self.groups, *self.columns, self.scale]
 
-    def on_a_diagonal(self) -> "MarkerChart":
+    def on_a_diagonal(self) -> MarkerChart:
         """Like groups side by side, and each column under the group where it is highest."""
         from scipy.cluster import hierarchy
         from scipy.spatial.distance import pdist
@@ -65,4 +65,4 @@ class ShareChart(NamedTuple):
         return [self.title, *self.groups, self.conditions.title, *named, "%"]
 
 
-Chart: TypeAlias = MarkerChart | Gallery | ShareChart
+type Chart = MarkerChart | Gallery | ShareChart

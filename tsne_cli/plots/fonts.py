@@ -34,7 +34,7 @@ def _among_known(text: str) -> tuple[list[str], set[str]]:
             continue
         try:
             face = font_manager.get_font(font.fname)
-        except (OSError, RuntimeError):
+        except OSError, RuntimeError:
             continue
         if covered := {character for character in missing if face.get_char_index(ord(character))}:
             families.append(font.name)

@@ -76,7 +76,7 @@ class Coloring(NamedTuple):
             codes[group.rows] = code
         return codes
 
-    def among(self, rows: Array, count: int) -> "Coloring":
+    def among(self, rows: Array, count: int) -> Coloring:
         """For some of `count` rows, in the same colours."""
         codes = self.codes(count)[rows]
         groups = [g._replace(rows=np.flatnonzero(codes == c)) for c, g in enumerate(self.groups)]

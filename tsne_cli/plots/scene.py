@@ -46,7 +46,7 @@ class Scene:
     earlier: Array | None = None
     """Where the rows were on the map that this one follows."""
 
-    def alone(self) -> "Scene":
+    def alone(self) -> Scene:
         """Only the map, in its main colours."""
         colors = dict(list(self.colors.items())[:1])
         return replace(self, colors=colors, names=None, comparisons=[], groups=None)

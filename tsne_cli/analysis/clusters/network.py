@@ -18,7 +18,7 @@ class Network(NamedTuple):
     """Each node's weight in all, with that of the edges inside it."""
 
     @staticmethod
-    def of(neighbors: IndexMatrix) -> "Network":
+    def of(neighbors: IndexMatrix) -> Network:
         """Two rows are joined once if either is the other's neighbour, and twice if both are."""
         rows, k = neighbors.shape
         strengths = np.full(rows, k, np.int64)
@@ -26,7 +26,7 @@ class Network(NamedTuple):
         link_both_ways(np.ascontiguousarray(neighbors), strengths, offsets, targets)
         return Network(offsets, targets, np.empty(0, np.uint32), strengths)
 
-    def between(self, parts: Indices) -> "Network":
+    def between(self, parts: Indices) -> Network:
         """With a node for each part. They are numbered from 0 without gaps."""
         count = int(parts.max()) + 1
         members, ends = np.empty_like(parts), offsets_of(np.bincount(parts))[:-1].copy()

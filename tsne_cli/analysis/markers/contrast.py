@@ -16,7 +16,7 @@ LISTED, LISTED_BESIDE, FEATURED = 25, 5, 10
 class Marker(NamedTuple):
     """A column, as it marks one group."""
 
-    contrast: "Contrast"
+    contrast: Contrast
     column: int
     is_high: bool
     strength: float

@@ -26,7 +26,7 @@ class Batches(NamedTuple):
     """For each placed row, its place in `names`."""
 
     @staticmethod
-    def of(column: Column, placed: Array) -> "Batches":
+    def of(column: Column, placed: Array) -> Batches:
         # Files whose names differ in letter case are different files.
         cells = column.as_text() if column.name == FILE else read_classes(column, Notation())[0]
         return Batches(column.name, *factorize(cells[placed]))

@@ -35,7 +35,7 @@ class Schema:
     scale: Scale | None = None
 
     @staticmethod
-    def of(features: Features, label: str | None) -> "Schema":
+    def of(features: Features, label: str | None) -> Schema:
         matrix = features.matrix
         medians = np.zeros(matrix.shape[1])
         if isinstance(matrix, np.ndarray):
@@ -50,7 +50,7 @@ class Schema:
             scale_of(features),
         )
 
-    def narrowed(self, places: Array) -> "Schema":
+    def narrowed(self, places: Array) -> Schema:
         names = [self.features[place] for place in places]
         return replace(self, features=names, medians=self.medians[places])
 

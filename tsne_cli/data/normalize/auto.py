@@ -43,7 +43,7 @@ class ColumnSample:
     width: int
 
     @classmethod
-    def of(cls, features: Features) -> "ColumnSample":
+    def of(cls, features: Features) -> ColumnSample:
         matrix = features.matrix
         rows = sample_rows(matrix.shape[0], ROWS_SAMPLED)
         if isinstance(matrix, np.ndarray):
@@ -51,7 +51,7 @@ class ColumnSample:
             if len(columns) < matrix.shape[1]:  # One wide column among many must not be missed.
                 some = matrix[sample_rows(len(matrix), max(2**18 // matrix.shape[1], 8))]
                 columns = np.union1d(columns, np.ptp(dense(widened(some)), axis=0).argmax())
-            sample = matrix[np.ix_(rows, columns.astype(np.intp))]
+            sample = matrix[rows[:, None], columns.astype(np.intp)]
         else:
             band = matrix[rows]
             used = np.unique(band.indices)

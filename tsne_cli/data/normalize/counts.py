@@ -21,7 +21,7 @@ class CountScaling:
     shares: Array | None = None
     """Every gene's share of all counts."""
 
-    def narrowed(self, places: Array) -> "CountScaling":
+    def narrowed(self, places: Array) -> CountScaling:
         """For rows that have only these genes, and so a smaller total."""
         share = 1 if self.shares is None else float(self.shares[places].sum())
         return CountScaling(share * self.library_size, np.flatnonzero(np.isin(places, self.genes)))

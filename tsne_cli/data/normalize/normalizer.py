@@ -60,7 +60,7 @@ class Normalizer:
         measured = measured[self.counts.genes] if self.counts else measured
         return np.concatenate([measured, np.repeat(places, widths)]).astype(np.intp)
 
-    def narrowed(self, places: Array) -> "Normalizer":
+    def narrowed(self, places: Array) -> Normalizer:
         """For rows that have only these features, of which none is a category."""
         counts, scaling = self.counts and self.counts.narrowed(places), self.scaling
         if scaling:

@@ -26,13 +26,13 @@ class OneHot:
     """That of a normalised measurement, on average."""
 
     @staticmethod
-    def fit(features: Features, normalized: Array) -> "OneHot":
+    def fit(features: Features, normalized: Array) -> OneHot:
         """`normalized` is a sample of the measurements."""
         shares = []
         for place, levels in features.levels.items():
             codes = dense(features.matrix[:, [place]])[:, 0].astype(np.intp)
             counts = np.bincount(codes[codes >= 0], minlength=len(levels))
-            shares.append(counts / max(counts.sum(), 1))
+            shares.append(counts / max(int(counts.sum()), 1))
         spreads = [deviation(without_outliers(np.sort(column))) for column in normalized.T]
         varied = np.square([spread for spread in spreads if spread] or [1])
         return OneHot(list(features.levels), shares, float(varied.mean()))

@@ -28,7 +28,8 @@ def read_fcs(source: Source, reading: Reading) -> Table:
     events = linear_events(flow, source.open)
     if reading.apply_gains:
         events /= np.array([gain_of(flow, n + 1) for n in range(flow.channel_count)], events.dtype)
-    channels = list(map(Channel, unique_names(flow.pnn_labels), map(str.strip, flow.pns_labels)))
+    stains = map(str.strip, flow.pns_labels)
+    channels = list(map(Channel, unique_names(flow.pnn_labels), stains, strict=True))
     is_mass = bool(MASS_CYTOMETERS.search(flow.text.get("cyt", "")))
     is_mass = is_mass or are_mass_channels(flow.pnn_labels)
     aside = non_markers(channels)

@@ -159,7 +159,7 @@ def _is_matrix(node: Any) -> bool:
     return bool(node.ndim == 2) if isinstance(node, h5py.Dataset) else "indptr" in node
 
 
-def _matrix(source: Source, node: Any, reading: Reading) -> "AnyMatrix | Stored":
+def _matrix(source: Source, node: Any, reading: Reading) -> AnyMatrix | Stored:
     name, path, is_dense = source.name, node.name, isinstance(node, h5py.Dataset)
     layout = "" if is_dense else node.attrs.get("encoding-type") or node.attrs["h5sparse_format"]
     shape = node.shape if is_dense else node.attrs.get("shape", node.attrs.get("h5sparse_shape"))

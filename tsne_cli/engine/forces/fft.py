@@ -34,7 +34,7 @@ class Mesh(NamedTuple):
     width: int
 
     @staticmethod
-    def around(points: Matrix, spacing: float, pool: Pool) -> "Mesh":
+    def around(points: Matrix, spacing: float, pool: Pool) -> Mesh:
         blocks = slices(len(points), 4 * BLOCK_ROWS)
         corners, box = np.empty((len(blocks), 2, 2), np.float32), np.empty((2, 2), np.float32)
         pool.map(lambda block: bound(points[blocks[block]], corners[block]), range(len(blocks)))
@@ -42,7 +42,7 @@ class Mesh(NamedTuple):
         return Mesh.over(box, spacing)
 
     @staticmethod
-    def over(box: Array, spacing: float) -> "Mesh":
+    def over(box: Array, spacing: float) -> Mesh:
         extent = box[1].astype(np.float64) - box[0]
         # Finer for a small map, in steps, so that spectra are reused.
         finer = max(float(extent.max()), 1e-6) / FEWEST_NODES

@@ -15,7 +15,7 @@ class Forces(NamedTuple):
     stiffness: Array
     z: float
 
-    def of(self, rows: slice) -> "Forces":
+    def of(self, rows: slice) -> Forces:
         return Forces(self.attraction[rows], self.repulsion[rows], self.stiffness[rows], self.z)
 
     def gradient(self, exaggeration: float = 1) -> ArrayOrTensor:

@@ -4,30 +4,27 @@ import ctypes
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Generic, Literal, ParamSpec, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
 from tsne_cli.arrays import ArrayType
 
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
-Function = TypeVar("Function", bound=Callable[..., Any])
 Need = Literal["always", "cells", "seldom"]
 
 SCALARS = {int: ArrayType("int64", 0), float: ArrayType("float32", 0)}
-KERNELS: list["Kernel[..., Any]"] = []
+KERNELS: list[Kernel[..., Any]] = []
 HELPERS: list[Callable[..., Any]] = []
 _LOADING = threading.Lock()
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call this function. It stays plain Python for every other caller."""
     HELPERS.append(function)
     return function
 
 
-class Kernel(Generic[Arguments, Returned]):
+class Kernel[**Arguments, Returned]:
     """Decorates a function of `int`, `float` and the annotated arrays. Calls release the GIL."""
 
     def __init__(self, function: Callable[Arguments, Returned]) -> None:
@@ -42,14 +39,14 @@ class Kernel(Generic[Arguments, Returned]):
         KERNELS.append(self)
 
     @staticmethod
-    def on_demand(function: Callable[Arguments, Returned]) -> "Kernel[Arguments, Returned]":
+    def on_demand(function: Callable[Arguments, Returned]) -> Kernel[Arguments, Returned]:
         """A kernel that few runs need, so that the first run does not wait for it."""
         kernel = Kernel(function)
         kernel.need = "seldom"
         return kernel
 
     @staticmethod
-    def for_cells(function: Callable[Arguments, Returned]) -> "Kernel[Arguments, Returned]":
+    def for_cells(function: Callable[Arguments, Returned]) -> Kernel[Arguments, Returned]:
         """One of the search in cells, which a small first run does not wait for."""
         kernel = Kernel(function)
         kernel.need = "cells"

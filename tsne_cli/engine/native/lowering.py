@@ -81,7 +81,7 @@ def _define(
         a: Any = None, b: Any = None, c: Any = None, d: Any = None, e: Any = None, f: Any = None
     ) -> Any:
         kinds = [kind for kind in (a, b, c, d, e, f) if kind is not None]
-        fits = len(kinds) == len(takes) and all(map(isinstance, kinds, takes))
+        fits = len(kinds) == len(takes) and all(map(isinstance, kinds, takes, strict=True))
         return result(*kinds) if fits else None
 
     type_callable(function)(lambda context: typer)

@@ -31,7 +31,7 @@ class NeighborGraph:
         pool: Pool,
         advance: Callable[[int], None] = lambda rows: None,
         tolerance: float = 0,
-    ) -> "NeighborGraph":
+    ) -> NeighborGraph:
         each = RecordedSearch(search, k)
         pool.map(lambda block: advance(len(each.neighbors(block, tolerance).indices)), each.blocks)
         return each.graph
@@ -40,7 +40,7 @@ class NeighborGraph:
     def blocks(self) -> list[slice]:
         return slices(len(self.order), EXACT_BLOCK_ROWS)
 
-    def nearest(self, k: int) -> "NeighborGraph":
+    def nearest(self, k: int) -> NeighborGraph:
         return replace(self, found=self.found.at(np.s_[:, :k]))
 
     def neighbors(self, block: slice, tolerance: float = 0) -> Neighbors:

@@ -22,42 +22,42 @@ class Neighbors(NamedTuple):
     indices: IndexMatrix
     distances: Matrix
 
-    def take(self, places: Array) -> "Neighbors":
+    def take(self, places: Array) -> Neighbors:
         indices, distances = self
         return Neighbors(
             np.take_along_axis(indices, places, 1), np.take_along_axis(distances, places, 1)
         )
 
-    def at(self, rows: Any) -> "Neighbors":
+    def at(self, rows: Any) -> Neighbors:
         return Neighbors(self.indices[rows], self.distances[rows])
 
-    def put(self, rows: Any, others: "Neighbors") -> None:
+    def put(self, rows: Any, others: Neighbors) -> None:
         self.indices[rows], self.distances[rows] = others
 
-    def nearest(self, k: int) -> "Neighbors":
+    def nearest(self, k: int) -> Neighbors:
         return self.take(np.argpartition(self.distances, k - 1, axis=1)[:, :k])
 
-    def narrowed(self, k: int) -> "Neighbors":
+    def narrowed(self, k: int) -> Neighbors:
         """To the k nearest, in the order that they have, and with ties drawn as in a search."""
         if k >= (width := self.indices.shape[1]):
             return self
         absent, places = np.full(len(self.indices), width), np.arange(width, dtype=np.uint32)
         return self.take(smallest(self.distances, absent, places, k)[0])
 
-    def nearest_first(self, k: int) -> "Neighbors":
+    def nearest_first(self, k: int) -> Neighbors:
         best = self.nearest(k)
         return best.take(best.distances.argsort(axis=1))
 
     @staticmethod
-    def empty(rows: int, k: int) -> "Neighbors":
+    def empty(rows: int, k: int) -> Neighbors:
         return Neighbors(np.empty((rows, k), np.uint32), np.empty((rows, k), np.float32))
 
     @staticmethod
-    def side_by_side(parts: Iterable["Neighbors"]) -> "Neighbors":
+    def side_by_side(parts: Iterable[Neighbors]) -> Neighbors:
         return Neighbors(*map(np.hstack, zip(*parts, strict=True)))
 
     @staticmethod
-    def stack(blocks: Iterable["Neighbors"]) -> "Neighbors":
+    def stack(blocks: Iterable[Neighbors]) -> Neighbors:
         return Neighbors(*map(np.vstack, zip(*blocks, strict=True)))
 
 

@@ -68,7 +68,7 @@ def exact_neighbors(
 
 def search_rows(
     matrix: Matrix, k: int, pool: Pool, metric: Metric = "euclidean", taken: Indices | None = None
-) -> "ExactSearch | CellSearch":
+) -> ExactSearch | CellSearch:
     """`taken` leaves out the other rows, and numbers these from 0."""
     if len(matrix if taken is None else taken) > max(MOST_EXACT_ROWS, EXACT_ROWS_PER_NEIGHBOR * k):
         return CellSearch(matrix, k, pool, metric, taken)

@@ -29,7 +29,7 @@ class Space(ABC):
     metric: Metric = "precomputed"
     copies: Array | None = None
     """For each row the first that is identical to it, if any rows are repeated."""
-    unreduced: "Space | None" = None
+    unreduced: Space | None = None
     """The same rows before PCA, if scores are to judge a map by those."""
     excerpt: Array | None = None
     """Some of them, as `excerpt_of` gives, if there was PCA and there will be scores."""
@@ -50,7 +50,7 @@ class Space(ABC):
     def rows_at(self, rows: Indices | slice) -> Any:
         return self.matrix[rows]
 
-    def among(self, rows: Indices) -> "Space | None":
+    def among(self, rows: Indices) -> Space | None:
         """The space of these rows alone, if the distances between any two are known."""
         return None
 
@@ -58,7 +58,7 @@ class Space(ABC):
         """The distances from every row to a few."""
         return np.asarray(self.matrix[:, sample_rows(self.rows, PIVOTS)])
 
-    def on(self, pool: Pool) -> "Space":
+    def on(self, pool: Pool) -> Space:
         """The same space, for other threads."""
         space = copy(self)
         space.pool, space.unreduced = pool, self.unreduced and self.unreduced.on(pool)

@@ -28,7 +28,7 @@ class Components(NamedTuple):
     axes: Matrix
     variance_shares: Array
 
-    def leading(self, count: int | None) -> "Components":
+    def leading(self, count: int | None) -> Components:
         return Components(self.mean, self.axes[:, :count], self.variance_shares[:count])
 
     def project(self, rows_at: Callable[[slice], Any], rows: int, pool: Pool) -> Matrix:

@@ -37,7 +37,7 @@ class Projection:
     def components(self) -> int:
         return 0 if self.axes is None else int(self.axes.shape[1])
 
-    def narrowed(self, is_kept: Array, old: AnyMatrix) -> tuple["Projection", AnyMatrix]:
+    def narrowed(self, is_kept: Array, old: AnyMatrix) -> tuple[Projection, AnyMatrix]:
         """For new rows that have only some columns. Also gives the `old` rows to match."""
         is_kept = np.append(is_kept, np.ones(len(self.centre) - len(is_kept), bool))
         is_used, columns, centre, axes = is_kept, self.columns, self.centre[is_kept], self.axes

@@ -68,7 +68,7 @@ class StandIns(NamedTuple):
     """For every row, the place among those of its first copy."""
 
     @staticmethod
-    def of(copies: Array, fewest_rows: int) -> "StandIns":
+    def of(copies: Array, fewest_rows: int) -> StandIns:
         """More copies stay if too few rows would be left."""
         turns = turns_within(copies)
         needed = np.partition(turns, fewest_rows - 1)[fewest_rows - 1]

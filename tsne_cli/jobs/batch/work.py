@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tsne_cli.data.read.filenames import COMPRESSION_SUFFIXES
 from tsne_cli.data.write.output import status_of
-from tsne_cli.jobs.executors.base import Job, Value
+from tsne_cli.jobs.executors.base import Job
 from tsne_cli.progress import Progress
 from tsne_cli.settings import Settings
 
@@ -25,7 +25,7 @@ def choices_in(settings: Settings) -> tuple[object, ...]:
     return *groups, writing.fidelity, writing.compare
 
 
-def job_for(
+def job_for[Value](
     name: str, work: Callable[[int, Progress], Value], inputs: Iterable[Path]
 ) -> Job[Value]:
     weight = sum(

@@ -4,16 +4,14 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from tsne_cli.errors import TsneError, explained
 from tsne_cli.progress import Overview, Progress
 
-Value = TypeVar("Value")
-
 
 @dataclass(frozen=True, eq=False)
-class Job(Generic[Value]):
+class Job[Value]:
     name: str
     work: Callable[[int, Progress], Value]
     """Takes its threads. It is pickled, so it is a module's function or a `partial` of one."""
@@ -35,7 +33,7 @@ class Executor(Protocol):
     def require(self, paths: Sequence[Path]) -> None:
         """Stop unless every worker sees these files and folders."""
 
-    def run(
+    def run[Value](
         self, jobs: Sequence[Job[Value]], overview: Overview
     ) -> Iterator[tuple[Job[Value], Value | TsneError]]:
         """Each job with its result or its error, as they end. No job's failure stops another."""

@@ -14,7 +14,7 @@ from typing import Any
 import distributed
 
 from tsne_cli.errors import TsneError
-from tsne_cli.jobs.executors.base import Job, Value, announce
+from tsne_cli.jobs.executors.base import Job, announce
 from tsne_cli.mentions import option
 from tsne_cli.progress import Overview, Progress
 from tsne_cli.settings import Running
@@ -29,7 +29,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 @contextmanager
-def connect(address: str, running: Running) -> Iterator["ClusterExecutor"]:
+def connect(address: str, running: Running) -> Iterator[ClusterExecutor]:
     # What Dask would say of versions and lost connections is said here, in fewer words.
     for name in ("distributed", "distributed.client", "tornado", "tornado.application", "asyncio"):
         logging.getLogger(name).setLevel(logging.WARNING if running.debug else logging.CRITICAL)
@@ -104,7 +104,7 @@ def _other_version(machine: str, theirs: str | None, ours: str) -> TsneError:
     )
 
 
-def _run_on_worker(job: Job[Value], version: str, running: Running) -> Value | TsneError:
+def _run_on_worker[Value](job: Job[Value], version: str, running: Running) -> Value | TsneError:
     worker = distributed.get_worker()
     if version != __version__:  # It joined after the check.
         return _other_version(f"worker at {worker.address}", __version__, version)
@@ -129,7 +129,7 @@ class ClusterExecutor:
                     "Workers need the inputs and the output folder under the same paths.",
                 )
 
-    def run(
+    def run[Value](
         self, jobs: Sequence[Job[Value]], overview: Overview
     ) -> Iterator[tuple[Job[Value], Value | TsneError]]:
         waiting = deque(sorted(jobs, key=lambda job: -job.weight))

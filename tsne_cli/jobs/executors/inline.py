@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from tsne_cli.errors import TsneError
-from tsne_cli.jobs.executors.base import Job, Value, announce
+from tsne_cli.jobs.executors.base import Job, announce
 from tsne_cli.progress import Overview, Relay
 from tsne_cli.settings import Running
 from tsne_cli.threads import usable_cores
@@ -18,7 +18,7 @@ class InlineExecutor:
     def require(self, paths: Sequence[Path]) -> None:
         pass
 
-    def run(
+    def run[Value](
         self, jobs: Sequence[Job[Value]], overview: Overview
     ) -> Iterator[tuple[Job[Value], Value | TsneError]]:
         for job in jobs:

@@ -17,7 +17,7 @@ from threading import Thread
 from typing import Any
 
 from tsne_cli.errors import TsneError
-from tsne_cli.jobs.executors.base import Job, Value, announce
+from tsne_cli.jobs.executors.base import Job, announce
 from tsne_cli.memory import memory_limit
 from tsne_cli.mentions import option
 from tsne_cli.progress import Overview
@@ -34,7 +34,7 @@ MEMORY_SHARE = 0.7
 
 
 class Worker:
-    def __init__(self, inbox: "SimpleQueue[tuple[Worker, tuple[Any, ...]]]") -> None:
+    def __init__(self, inbox: SimpleQueue[tuple[Worker, tuple[Any, ...]]]) -> None:
         # In a session of its own, Ctrl-C reaches it only through the end of its parent.
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", SERVE],
@@ -79,7 +79,7 @@ class LocalExecutor:
         self._workers: list[Worker] = []
         self._inbox: SimpleQueue[tuple[Worker, tuple[Any, ...]]] = SimpleQueue()
 
-    def __enter__(self) -> "LocalExecutor":
+    def __enter__(self) -> LocalExecutor:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -89,7 +89,7 @@ class LocalExecutor:
     def require(self, paths: Sequence[Path]) -> None:
         """Workers here see what this process sees."""
 
-    def run(
+    def run[Value](
         self, jobs: Sequence[Job[Value]], overview: Overview
     ) -> Iterator[tuple[Job[Value], Value | TsneError]]:
         waiting = deque(sorted(jobs, key=lambda job: -job.weight))

@@ -25,7 +25,7 @@ class Plot(NamedTuple):
     format: PictureFormat
 
     @staticmethod
-    def at(output: Output) -> "Plot":
+    def at(output: Output) -> Plot:
         return Plot(output, cast(PictureFormat, format_of(output, get_args(PictureFormat))))
 
 

@@ -71,7 +71,7 @@ def open_names(dry_run: bool) -> Iterator[Names]:
     try:
         folder = user_state_path("tsne-cli", ensure_exists=True)
         records = _locked(folder / "outputs.sqlite")
-    except (OSError, sqlite3.Error):
+    except OSError, sqlite3.Error:
         records = _locked(":memory:")
     with closing(records):
         yield Names(records)

@@ -100,7 +100,7 @@ class CellIndex:
         """The cell whose centre is nearest to each."""
         return self.cells_near(queries, 1)[:, 0]
 
-    def regrouped(self, pool: Pool) -> "CellIndex":
+    def regrouped(self, pool: Pool) -> CellIndex:
         """After a step of k-means over all cells at once. They were made region by region."""
         blocks = slices(len(self.order), MOST_QUERIES)
         homes = np.hstack(pool.map(lambda b: self.homes(self.rows_at(b)), blocks))

@@ -25,7 +25,7 @@ class Shortlists(NamedTuple):
     bounds: Floats
 
     @staticmethod
-    def empty(queries: int, k: int) -> "Shortlists":
+    def empty(queries: int, k: int) -> Shortlists:
         shape = queries, 2 * (k + 1) + SPARE + LARGEST_CELL + TILE
         lines = np.empty(shape, np.float32), np.empty(shape, np.uint32)
         return Shortlists(*lines, np.zeros(queries, np.int64), np.full(queries, FAR / 2))
