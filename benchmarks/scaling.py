@@ -28,8 +28,9 @@ if __name__ == "__main__":
     figure = Figure((7, 4.5), layout="constrained")
     axes = figure.subplots()
     for (tool, name), color in zip(NAMES.items(), COLORS, strict=False):
-        sizes = sorted(rows for rows in races if tool in races[rows])
-        axes.loglog(sizes, [races[n][tool]["seconds"] for n in sizes], "o-", c=color, label=name)
+        if sizes := sorted(rows for rows in races if tool in races[rows]):
+            seconds = [races[rows][tool]["seconds"] for rows in sizes]
+            axes.loglog(sizes, seconds, "o-", c=color, label=name)
     axes.set(xlabel="rows of Fashion-MNIST, 50 columns", ylabel="seconds, whole process")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.yaxis.set_major_formatter("{x:g}")
