@@ -7,8 +7,6 @@ from scipy import sparse
 
 from tsne_cli import TsneError, embed
 
-# It can hold pandas back, so `.ci/run` installs it only for a second run of these tests.
-
 
 @pytest.fixture
 def cells():

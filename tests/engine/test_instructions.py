@@ -71,8 +71,7 @@ def test_every_way_compiles_for_its_processor(feature, instruction):
     builder = ir.IRBuilder(function.append_basic_block())
     builder.ret(byte_products(builder, [feature], *function.args))
     target = llvm.Target.from_triple("x86_64" if "avx" in feature else "aarch64")
-    wide = ",+evex512" * ("512" in feature and llvm.llvm_version_info < (22,))
-    machine = target.create_target_machine(features=feature + wide)
+    machine = target.create_target_machine(features=feature)
     assert instruction in machine.emit_assembly(llvm.parse_assembly(str(module))).replace(
         "smlal", "mul"
     )
